@@ -4,4 +4,4 @@ from .defs.build import build_definitions
 from .deployment import Deployment, SourceFlags
 from .home import Home
 
-defs = build_definitions(Deployment(Home.locate(), SourceFlags.from_environment()))
+defs = build_definitions(Deployment.unattended(Home.locate(), SourceFlags.from_environment()))

@@ -11,15 +11,18 @@ from pydantic import ValidationError
 
 from .collecting.collect import Collector
 from .errors import AnalyzerError
-from .home import Home
+from .home import Home, replace_file
 from .judging.rule_book import RuleBook
 from .memory.catalogue import Catalogue
-from .settings import Settings, load_settings
+from .redaction import without_secrets
+from .settings import Settings, parse_settings, read_settings_text
 from .settings.fields import explain
 from .settings.sources import SourceSettings
 from .sources.history_server.server import HistoryServer
 from .sources.log_folder import LogFolder
+from .upgrading import upgrade_data
 from .warehouse.connection import Warehouse
+from .warehouse.rows import fetch_value
 
 SOURCES_VARIABLE = "SPARK_ANALYZER_SOURCES"
 
@@ -41,10 +44,10 @@ class SourceFlags:
 
     def apply_to(self, configured: list[SourceSettings]) -> list[SourceSettings]:
         """Flags replace the configured sources. One with the same address lends its name and login."""
-        by_address = {source.history_server or source.event_logs: source for source in configured}
+        by_address = {source.address: source for source in configured}
         given = [_flag_source("history_server", url) for url in self.history_servers]
         given += [_flag_source("event_logs", folder) for folder in self.event_logs]
-        chosen = [by_address.get(source.history_server or source.event_logs, source) for source in given]
+        chosen = [by_address.get(source.address, source) for source in given]
         change = {"fetch": self.fetch} if self.fetch else {}
         return list({s.name: s.model_copy(update=change) for s in chosen or configured}.values())
 
@@ -61,13 +64,39 @@ def _flag_source(kind: str, address: str) -> SourceSettings:
 class Deployment:
     """Reads the settings once. Make a new one to see a change to them, or to a source."""
 
-    def __init__(self, home: Home, flags: SourceFlags | None = None) -> None:
+    def __init__(self, home: Home, flags: SourceFlags | None = None, *, settings_text: str | None = None) -> None:
         self.home = home
-        self.settings: Settings = load_settings(home.settings_file)
+        self.settings_text = read_settings_text(home.settings_file) if settings_text is None else settings_text
+        self.settings: Settings = parse_settings(self.settings_text, home.settings_file)
+        # Why the settings file was refused, where these are the last good settings instead.
+        self.settings_fault: str | None = None
         self.rule_book = RuleBook(self.settings)
         self.flags = flags or SourceFlags()
         self.sources = self.flags.apply_to(self.settings.sources)
-        self.warehouse = Warehouse(home.warehouse_file, self.settings.storage.memory_limit)
+        self.warehouse = Warehouse(home.warehouse_file, self.settings.storage.memory_limit, upgrade_data)
+        if home.warehouse_file.exists() and home.first_hour_file.exists() and not home.kept_first_hour():
+            self._recover_first_hour()
+
+    @classmethod
+    def unattended(cls, home: Home, flags: SourceFlags | None = None) -> "Deployment":
+        """For the daemon, which a typing error must not stop: it goes on with the last settings that loaded."""
+        try:
+            deployment = cls(home, flags)
+            len(deployment.catalogue)
+        except AnalyzerError as error:
+            if not home.last_good_settings_file.exists():
+                raise
+            deployment = cls(home, flags, settings_text=read_settings_text(home.last_good_settings_file))
+            cause = without_secrets(" ".join(str(error).split()))
+            deployment.settings_fault = f"The settings have a mistake, so the last good ones are in use. {cause}"
+        else:
+            deployment.keep_as_last_good()
+        return deployment
+
+    def keep_as_last_good(self) -> None:
+        file = self.home.last_good_settings_file
+        if not file.exists() or read_settings_text(file) != self.settings_text:
+            replace_file(file, self.settings_text, mode=0o600)
 
     @cached_property
     def catalogue(self) -> Catalogue:
@@ -81,3 +110,7 @@ class Deployment:
 
     def first_hour(self, reaching_back_to: datetime | None = None) -> datetime:
         return self.home.first_hour(min(filter(None, (self.settings.start, reaching_back_to)), default=None))
+
+    def _recover_first_hour(self) -> None:
+        with self.warehouse.connect() as db:
+            self.first_hour(fetch_value(db, "select min(partition_hour) from hours"))

@@ -10,11 +10,12 @@ from . import hours
 HOME_VARIABLE = "SPARK_ANALYZER_HOME"
 
 
-def replace_file(path: Path, text: str) -> None:
+def replace_file(path: Path, text: str, mode: int = 0o666) -> None:
     """Readers see the old text or the new, never a part of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
+        draft.touch(mode)
         draft.write_text(text, encoding="utf-8")
         draft.replace(path)
     finally:
@@ -49,12 +50,27 @@ class Home:
     def dagster_folder(self) -> Path:
         return self.path / "dagster"
 
+    @property
+    def last_good_settings_file(self) -> Path:
+        return self.path / ".last-good-settings.toml"
+
+    @property
+    def first_hour_file(self) -> Path:
+        return self.path / "first_hour"
+
+    def kept_first_hour(self) -> datetime | None:
+        """None if there is none, or if the file is damaged or holds a time that no run can have."""
+        try:
+            kept = hours.hour_of_partition(self.first_hour_file.read_text(encoding="utf-8-sig").strip())
+        except (FileNotFoundError, ValueError):
+            return None
+        return kept if kept >= hours.EARLIEST else None
+
     def first_hour(self, reaching_back_to: datetime | None = None) -> datetime:
         """Where the partitions start: a day ago in a new home. It only ever moves back."""
-        file = self.path / "first_hour"
-        kept = hours.hour_of_partition(file.read_text().strip()) if file.exists() else None
+        kept = self.kept_first_hour()
         first = min(filter(None, (kept, reaching_back_to)), default=hours.now() - 24 * hours.HOUR)
-        first = hours.hour_of(min(first, hours.now()))
+        first = hours.hour_of(max(min(first, hours.now()), hours.EARLIEST))
         if first != kept:
-            replace_file(file, hours.partition_key(first))
+            replace_file(self.first_hour_file, hours.partition_key(first))
         return first

@@ -7,6 +7,8 @@ from dateutil import parser
 
 HOUR = timedelta(hours=1)
 PARTITION_FORMAT = "%Y-%m-%d-%H:%M"
+# Spark wrote its first event logs in 2014. An earlier time comes from a clock that was not set.
+EARLIEST = datetime(2014, 1, 1)
 _EPOCH = datetime(1970, 1, 1)
 
 

@@ -5,7 +5,8 @@ import re
 
 KIB, MIB, GIB, TIB = 1 << 10, 1 << 20, 1 << 30, 1 << 40
 
-_NUMBER = r"(?:\d{1,3}(?:,\d{3})+|\d+(?:_\d+)*)(?:\.\d+)?|\.\d+"
+# No group of thousands follows a zero: "0,050" has a decimal comma.
+_NUMBER = r"(?:[1-9]\d{0,2}(?:,\d{3})+|\d+(?:_\d+)*)(?:\.\d+)?|\.\d+"
 _SIZE = re.compile(rf"({_NUMBER})\s*(?:([kmgtp])(?:i?b|i)?|(b|bytes?))?")
 _DURATION_PART = re.compile(rf"({_NUMBER})\s*([a-z]+)\s*")
 _CORE_UNITS = (("core-hour", 3600), ("core-minute", 60), ("core-second", 1))
@@ -27,8 +28,14 @@ def _number(digits: str) -> float:
     return float(digits.replace(",", ""))
 
 
+def _refuse_decimal_comma(typed: object) -> None:
+    if re.search(r"(?<![\d,])0,\d|\d,(?!\d{3}(?!\d))\d", str(typed)[:100]):
+        raise ValueError(f"{typed!r} is written with a decimal comma; write a point instead, like 0.5")
+
+
 def parse_size(typed: object, bare_unit: int = 1) -> int:
     """Bytes. As in Spark, `MB` and `GB` are binary; a number alone counts in `bare_unit`."""
+    _refuse_decimal_comma(typed)
     match = _SIZE.fullmatch(str(typed).strip().lower())
     if not match or len(match[1]) > 25:
         raise ValueError(f"{typed!r} is not a size; write it like '3 MiB' or '1.5GB'")
@@ -38,6 +45,7 @@ def parse_size(typed: object, bare_unit: int = 1) -> int:
 
 def parse_duration(typed: object) -> float:
     """Seconds. A number alone is refused, because 5 could be minutes as well as seconds."""
+    _refuse_decimal_comma(typed)
     text = str(typed).strip().lower()
     if text == "0":
         return 0.0
@@ -50,9 +58,18 @@ def parse_duration(typed: object) -> float:
 def parse_number(typed: object) -> float:
     if isinstance(typed, int | float) and not isinstance(typed, bool) and 0 <= typed < math.inf:
         return float(typed)
+    _refuse_decimal_comma(typed)
     if not re.fullmatch(_NUMBER, str(typed).strip()):
         raise ValueError(f"{typed!r} is not a number of zero or more; write it like 10, 2.5 or '5,000'")
     return _number(str(typed).strip())
+
+
+def parse_decimal(typed: object) -> float:
+    """For prices and small ratios, where "1,500" is as likely one and a half as fifteen hundred."""
+    if isinstance(typed, str) and re.fullmatch(r"[1-9]\d{0,2},\d{3}", typed.strip()):
+        point, whole = (typed.strip().replace(",", mark) for mark in (".", ""))
+        raise ValueError(f"{typed!r} is unclear, because its comma could mean {point} or {whole}; write one of those")
+    return parse_number(typed)
 
 
 def parse_share(typed: object) -> float:

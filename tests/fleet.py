@@ -6,6 +6,8 @@ import subprocess
 import sys
 from datetime import timedelta
 
+import duckdb
+
 from spark_analyzer_assets import hours
 from spark_analyzer_assets.collecting.catch_up import changed_hours
 from spark_analyzer_assets.demo.redate import redate
@@ -14,6 +16,7 @@ from spark_analyzer_assets.home import Home
 from spark_analyzer_assets.judging.judge import judge_hour
 from spark_analyzer_assets.metrics.derive import derive_hour
 from spark_analyzer_assets.problems.refresh import refresh_problems
+from spark_analyzer_assets.sources.snapshot import unpack
 from spark_analyzer_assets.warehouse.rows import fetch, insert
 from tests.logs import text_of
 
@@ -39,10 +42,12 @@ class Fleet:
     def deployment(self):
         return Deployment(self.home, self.flags or SourceFlags())
 
-    def add(self, log, ended_at, **changes):
-        """Copies a real log, by name, into the folder as a new run. Returns its application id."""
+    def add(self, log, ended_at, into=None, **changes):
+        """Copies a real log, by name or as text, into the folder as a new run. Returns its application id."""
         app_id = changes.pop("app_id", None) or f"local-{1700000000000 + next(self._numbers)}"
-        (self.logs / app_id).write_bytes(redate(text_of(log), app_id=app_id, ended_at=ended_at, **changes))
+        text = text_of(log) if isinstance(log, str) else log
+        (into or self.logs).mkdir(parents=True, exist_ok=True)
+        ((into or self.logs) / app_id).write_bytes(redate(text, app_id=app_id, ended_at=ended_at, **changes))
         return app_id
 
     def collect(self, start=None, end=None, **options):
@@ -56,7 +61,8 @@ class Fleet:
             due = changed_hours(db)
         for hour in sorted(due):
             derive_hour(deployment.warehouse, hour, deployment.catalogue)
-            assert judge_hour(deployment, hour) == {}
+            broken = judge_hour(deployment, hour)
+            assert not broken, broken
         self.refresh()
         return collections
 
@@ -78,6 +84,16 @@ class Fleet:
         """Each row as a tuple, or as a bare value where it has one column."""
         rows = [tuple(vars(row).values()) for row in self.query(sql, *parameters)]
         return [row[0] if len(row) == 1 else row for row in rows]
+
+    def all_text(self):
+        """Every row of the warehouse and of the published file, with the snapshots expanded."""
+        texts = [unpack(packed) for packed in self.values("select zstd_json from raw_snapshots")]
+        for file in self.home.path.glob("*.duckdb"):
+            with duckdb.connect(file, read_only=True) as db:
+                texts += [
+                    repr(db.execute(f"from {table}").fetchall()) for (table,) in db.execute("show tables").fetchall()
+                ]
+        return "\n".join(texts)
 
     def command(self, *arguments, env=None, **options):
         """The real command, in a process of its own."""

@@ -51,6 +51,18 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, text):
         (CLEAN + '[[overrides]]\napp_name = "a*"\ndisk_spill.spilled = "lots"', r"overrides\[1\].disk_spill.spilled"),
         (CLEAN + '[alerts]\nchannels = ["ops"]', "unknown channel 'ops'"),
         (CLEAN + '[[sources]]\nname = "prod"\nevent_logs = "x"', "two sources are named 'prod'"),
+        (CLEAN + '[storage]\nkeep_detail = "3M"', "keep_detail: '3M' could mean minutes or months"),
+        (CLEAN + '[storage]\nkeep_snapshots = "1 m"', "minutes or months"),
+        (CLEAN + '[problems]\nwindow = "2M"', "minutes or months"),
+        (CLEAN + '[collect]\nlook_back = "1M"', "minutes or months"),
+        (CLEAN + '[prices]\ncore_hour = "0,050"', "core_hour: '0,050' is written with a decimal comma"),
+        (CLEAN + '[prices]\ngib_hour = "1,250"', "could mean 1.250 or 1250"),
+        (CLEAN + '[rules.runtime_regression]\nmedian_ratio = "1,500"', "could mean 1.500 or 1500"),
+        (CLEAN.replace("2 GiB", "0,500 GiB"), "decimal comma"),
+        (CLEAN + '[[overrides]]\napp_name = "ml_*, backfill_*"', r'comma in it.*\["ml_\*", "backfill_\*"\]'),
+        (CLEAN + '[[owner_rules]]\nowner = "a"\nname = ["x_*; y_*"]', "semicolon in it"),
+        (CLEAN + '[[mutes]]\nrule = "disk_spill,data_skew"\nreason = "r"\nuntil = 2030-01-01', "comma in it"),
+        (CLEAN.replace("2026-03-31", "1970-01-01"), "start: Spark wrote no event logs before 2014"),
         ("[collect", "cannot be read as TOML"),
         (CLEAN.encode("utf-16"), "save it as UTF-8"),
         ("a = " + "[" * 100_000, "nested too deeply"),
@@ -81,6 +93,19 @@ def test_overrides_lie_over_the_general_limits_in_order(tmp_path):
         book.limits(book.rules["disk_spill"], book.overrides_for(name)) for name in ("etl", "ml_score", "ml_train_1")
     ]
     assert [limit.spilled >> 30 for limit in limits] == [2, 5, 9]
+
+
+def test_what_has_one_meaning_is_still_read(tmp_path):
+    text = CLEAN.replace("90s", "2M") + '[collect]\nlook_back = "30m"\n[storage]\nkeep_detail = "3 minutes"\n'
+    text += '[[overrides]]\napp_name = ["Load, then save", "a[,]*"]\ntiny_tasks.tasks = "5,500"'
+    deployment = load(tmp_path, text)
+    periods = (
+        deployment.sources[0].timeout,
+        deployment.settings.collect.look_back,
+        deployment.settings.storage.keep_detail,
+    )
+    assert periods == tuple(timedelta(minutes=minutes) for minutes in (2, 30, 3))
+    assert [deployment.rule_book.overrides_for(name) for name in ("load, then save", "a,b", "ab")] == [(0,), (0,), ()]
 
 
 def test_a_flag_with_a_configured_address_takes_that_sources_name(tmp_path):

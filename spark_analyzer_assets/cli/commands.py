@@ -56,12 +56,18 @@ def _deployment(
     servers: list[str] | None = None,
     folders: list[str] | None = None,
     fetch: Fetch | None = None,
+    *,
+    unattended: bool = False,
 ) -> "Deployment":
     from ..deployment import Deployment, SourceFlags
     from ..home import Home
+    from ..publishing import finish_upgrade
 
     absolute = [folder if ":/" in folder else str(Path(folder).expanduser().resolve()) for folder in folders or []]
-    return Deployment(Home.locate(home), SourceFlags(servers or [], absolute, fetch and fetch.value))
+    load = Deployment.unattended if unattended else Deployment
+    deployment = load(Home.locate(home), SourceFlags(servers or [], absolute, fetch and fetch.value))
+    finish_upgrade(deployment)
+    return deployment
 
 
 def _analysed(home: Path | None) -> "Deployment":
@@ -122,7 +128,7 @@ def serve(
     """Start the Dagster UI and the daemon, which collects every hour and sends alerts."""
     from .serve import serve_command
 
-    raise typer.Exit(serve_command(_deployment(home, history_server, event_logs, fetch), port))
+    raise typer.Exit(serve_command(_deployment(home, history_server, event_logs, fetch, unattended=True), port))
 
 
 @app.command()

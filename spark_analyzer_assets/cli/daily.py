@@ -1,4 +1,4 @@
-"""`spark-analyzer digest`, `report` and `tickets`. Each first brings the problems up to date with the settings."""
+"""`spark-analyzer digest`, `report` and `tickets`. Each first applies the settings to the problems, and publishes."""
 
 from pathlib import Path
 
@@ -8,10 +8,10 @@ from ..notify.digest import build_digests, queue_digests
 from ..notify.jira.sync import sync_tickets
 from ..notify.message import as_text
 from ..notify.outbox import deliver
-from ..problems.refresh import newest_run_end, refresh_problems, window_start
+from ..problems.refresh import newest_run_end, window_start
+from ..publishing import publish_tables, refresh_and_publish
 from ..report.render import write_report
 from ..units import counted
-from ..warehouse.publish import publish
 from ..warehouse.rows import fetch_value
 from .output import print_error, say, say_lines
 
@@ -37,7 +37,7 @@ def _mention_older_runs(deployment: Deployment) -> None:
 def digest_command(deployment: Deployment, *, send: bool) -> int:
     if send and not deployment.settings.channels:
         raise AnalyzerError("there is no channel to send to; add one under [channels] in the settings")
-    refresh_problems(deployment)
+    refresh_and_publish(deployment)
     if not send:
         print_digests(deployment)
         _mention_older_runs(deployment)
@@ -55,24 +55,20 @@ def digest_command(deployment: Deployment, *, send: bool) -> int:
 
 
 def report_command(deployment: Deployment, output: Path | None) -> None:
-    refresh_problems(deployment)
+    refresh_and_publish(deployment)
     _mention_older_runs(deployment)
     say(f"Report: {write_report(deployment, output)}")
 
 
 def tickets_command(deployment: Deployment, *, apply: bool) -> int:
-    refresh_problems(deployment)
+    refresh_and_publish(deployment)
     outcome = sync_tickets(deployment, apply=apply)
     for action in outcome.actions:
         say(f"{'' if apply else 'would '}{action.verb} {action.ticket or 'a ticket'}: {action.problem}")
     for error in outcome.errors:
         print_error(error)
     if apply and outcome.actions:
-        publish(
-            deployment.warehouse,
-            deployment.home.published_file,
-            deployment.settings.storage.published_detail_hours,
-        )
+        publish_tables(deployment)
     if (jira := deployment.settings.jira) and not (outcome.actions or outcome.errors):
         say(
             f"A new ticket takes an owner, {counted(jira.min_runs, 'run')} and over {jira.min_weekly_core_hours:g} "

@@ -6,17 +6,19 @@ from functools import partial
 
 from .. import hours
 from ..collecting.backlog import Source
+from ..collecting.coverage import coverage
 from ..deployment import Deployment
 from ..errors import AnalyzerError
 from ..judging.trial import try_rules
 from ..notify import channels
 from ..notify.jira.diagnosis import jira_checks
 from ..notify.outbox import GIVE_UP_AFTER
+from ..sources.clock import clock_fault
 from ..sources.history_server.server import HistoryServer
 from ..sources.log_folder import LogFolder
 from ..units import counted
 from ..warehouse import schema
-from ..warehouse.rows import fetch, fetch_column
+from ..warehouse.rows import fetch_column, fetch_value
 from .output import say
 
 Check = tuple[str, Callable[[], str]]
@@ -71,17 +73,15 @@ def _warehouse(deployment: Deployment) -> str:
     if not deployment.home.warehouse_file.exists():
         return "none yet; the first run makes it"
     with deployment.warehouse.connect() as db:
-        (counts,) = fetch(
-            db,
-            """select (select count(*) from collected_runs) as runs,
-                      (select count(*) from collection_failures) as failed,
-                      (select arg_max(channel || ': ' || error, queued_at) from outbox
-                       where sent_at is null and queued_at > $recent) as undelivered""",
-            {"recent": hours.now() - GIVE_UP_AFTER},
+        seen = coverage(db)
+        waiting = (
+            "select arg_max(channel || ': ' || error, queued_at) from outbox where sent_at is null and queued_at > ?"
         )
-    if counts.undelivered:
-        raise AnalyzerError(f"a message is waiting for the channel {counts.undelivered}")
-    return f"version {schema.VERSION}, {counted(counts.runs, 'run')} collected, {counts.failed:,} not"
+        undelivered = fetch_value(db, waiting, [hours.now() - GIVE_UP_AFTER])
+    if undelivered:
+        raise AnalyzerError(f"a message is waiting for the channel {undelivered}")
+    collected = f"{counted(seen.analysed, 'run')} collected, {seen.failed:,} not"
+    return f"version {schema.VERSION}, {collected}, {seen.running:,} still running"
 
 
 def _owners(deployment: Deployment) -> str:
@@ -111,11 +111,14 @@ def _source(source: Source) -> str:
         assert isinstance(source, HistoryServer)
         runs = sorted(source.list_finished(None, None), key=lambda attempt: attempt.ended_at, reverse=True)
         fetches, listed = [partial(source.fetch, run) for run in runs], counted(len(runs), "finished run")
-    failure = AnalyzerError("it lists no finished run; check its address, and that the jobs set spark.eventLog.enabled")
+    faults = [] if isinstance(source, LogFolder) else [f"{a.app_id}: {fault}" for a, fault in source.misdated.items()]
     for fetch_run in fetches[:_MOST_TRIED]:
         try:
-            if snapshots := fetch_run():
-                return f"{listed}; read {snapshots[0].application.id}"
+            for run in (snapshot.application for snapshot in fetch_run()):
+                if not (fault := clock_fault(run.started_at, run.ended_at)):
+                    return f"{listed}; read {run.id}" + (f"; could not read {faults[0]}" if faults else "")
+                faults.append(f"{run.id}: {fault}")
         except AnalyzerError as error:
-            failure = error
-    raise failure
+            faults.append(str(error))
+    nothing = "it lists no finished run; check its address, and that the jobs set spark.eventLog.enabled"
+    raise AnalyzerError(faults[-1] if faults else nothing)

@@ -82,6 +82,8 @@ class Pipeline:
             due = sorted(filter(self._options.covers, to_collect | self._stored_hours_due()))
             self._deployment.first_hour(reaching_back_to=due[0] if due else None)
             self._materialize(due)
+        with self._deployment.warehouse.connect() as db:
+            db.execute("update sources set left_out_runs = null, left_out_counted_at = null")
         if self._options.notify:
             self._notify(due)
         return self._faults()
@@ -123,8 +125,9 @@ class Pipeline:
     def _materialize(self, due: list[datetime]) -> None:
         definitions = build_definitions(self._deployment, reuse_deployment=True)
         collects = len(self._outages) < len(self._collectors)
-        job = definitions.resolve_job_def(names.HOURLY_JOB if collects else names.REANALYSE_JOB)
-        steps = {"ops": {"collect": {"config": {"refresh": self._options.refresh}}}} if collects else {}
+        named = names.CodeLocation(self._deployment.settings.dagster.prefix).prefixed
+        job = definitions.resolve_job_def(named(names.HOURLY_JOB if collects else names.REANALYSE_JOB))
+        steps = {"ops": {named("collect"): {"config": {"refresh": self._options.refresh}}}} if collects else {}
         bar = self._progress.add_task("Analysing hours", total=len(due) + 1)
         with open_instance(self._deployment.home) as instance:
             for position, hour in enumerate(due, 1):
@@ -133,7 +136,7 @@ class Pipeline:
                 self._execute(instance, job, steps, hours.partition_key(hour))
                 self._progress.advance(bar)
             self._progress.update(bar, description="Publishing")
-            self._execute(instance, definitions.resolve_job_def(names.PUBLISH_JOB), {}, None)
+            self._execute(instance, definitions.resolve_job_def(named(names.PUBLISH_JOB)), {}, None)
 
     def _execute(
         self, instance: dg.DagsterInstance, job: dg.JobDefinition, steps: dict[str, Any], key: str | None

@@ -7,10 +7,16 @@ import socket
 import subprocess
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import suppress
 
+import requests
 from filelock import FileLock, Timeout
 
+from ..collecting.catch_up import due_hours
+from ..collecting.coverage import left_out_note
 from ..defs.instance import fail_orphaned_runs, open_instance
+from ..defs.names import CodeLocation
 from ..deployment import Deployment
 from ..errors import AnalyzerError
 from ..home import HOME_VARIABLE
@@ -18,6 +24,7 @@ from .output import NO_SOURCE, print_error, print_warning, say
 
 _HOST = "127.0.0.1"
 _STOP_SECONDS = 20
+_RELOAD_SECONDS = 60
 _PR_SET_PDEATHSIG = 1
 
 
@@ -32,13 +39,35 @@ def serve_command(deployment: Deployment, port: int) -> int:
         with FileLock(home.path / "serve.lock", timeout=0):
             deployment.first_hour()
             with deployment.warehouse.connect(), open_instance(home) as instance:
-                fail_orphaned_runs(instance, daemon_was_down=True)
-            if not deployment.sources:
-                print_warning(NO_SOURCE)
+                fail_orphaned_runs(instance, CodeLocation(deployment.settings.dagster.prefix), daemon_was_down=True)
+            for warning in _warnings(deployment):
+                print_warning(warning)
             say(f"Starting the UI at http://{_HOST}:{port} (Ctrl-C stops it)", "bold")
             return _supervise(deployment, port)
     except Timeout:
         raise AnalyzerError(f"another `spark-analyzer serve` is using {home.path}") from None
+
+
+def _warnings(deployment: Deployment) -> Iterator[str]:
+    if deployment.settings_fault:
+        yield deployment.settings_fault
+    if not deployment.sources:
+        yield NO_SOURCE
+        return
+    yield from (f"{source} cannot be read: {outage}" for source, outage in due_hours(deployment).outages.items())
+    with deployment.warehouse.connect() as db:
+        note = left_out_note(db, deployment.first_hour())
+    if note:
+        yield note
+
+
+def _reload_definitions(port: int) -> bool:
+    """The daemon reloads them every minute by itself. The web server would go on showing the old partitions."""
+    with requests.Session() as session, suppress(requests.RequestException):
+        session.trust_env = False
+        query = {"query": "mutation { reloadWorkspace { __typename } }"}
+        return session.post(f"http://{_HOST}:{port}/graphql", json=query, timeout=_RELOAD_SECONDS).ok
+    return False
 
 
 def _end_with_parent() -> None:
@@ -64,6 +93,7 @@ def _supervise(deployment: Deployment, port: int) -> int:
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
+    shown_first_hour = deployment.home.kept_first_hour()
     children = [
         subprocess.Popen(
             [sys.executable, "-m", *program, *workspace],
@@ -74,7 +104,8 @@ def _supervise(deployment: Deployment, port: int) -> int:
         for program in programs
     ]
     while not stopping.wait(0.5) and all(child.poll() is None for child in children):
-        pass
+        if (first_hour := deployment.home.kept_first_hour()) != shown_first_hour and _reload_definitions(port):
+            shown_first_hour = first_hour
     for child in children:
         child.terminate()
     for child in children:

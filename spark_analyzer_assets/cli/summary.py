@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from ..collecting.coverage import coverage
 from ..deployment import Deployment
 from ..problems.mutes import unmuted_findings
 from ..units import counted
@@ -21,7 +22,6 @@ def print_summary(deployment: Deployment, start: datetime | None, end: datetime 
         (totals,) = fetch(
             db,
             f"""select
-                    count(*) as runs, count(*) filter (is_partial) as partial,
                     max(distinct partition_hour, {_MOST_HOURS}) as latest_hours,
                     (select count(*) from findings where {within}) as findings,
                     (select count(distinct run_id) from rule_results where outcome = 'unknown' and {within}) as unseen,
@@ -30,6 +30,7 @@ def print_summary(deployment: Deployment, start: datetime | None, end: datetime 
                 from applications where {within}""",
             window,
         )
+        seen = coverage(db, window["start"], window["end"])
         failures = fetch(db, f"from collection_failures where {within} order by partition_hour desc, app_id", window)
         shown_hours = totals.latest_hours or []
         findings = unmuted_findings(db, deployment.settings, shown_hours[-1], shown_hours[0]) if shown_hours else []
@@ -46,8 +47,8 @@ def print_summary(deployment: Deployment, start: datetime | None, end: datetime 
         print_finding(finding, findings, deployment.settings.prices, f"{finding.app_name} ({finding.app_id})")
     say()
     say(
-        f"{counted(totals.runs, 'run')} ({totals.partial:,} partial), {counted(totals.findings, 'finding')}, "
-        f"{len(failures):,} not collected.",
+        f"{counted(seen.analysed, 'run')} ({seen.partial:,} partial), {counted(totals.findings, 'finding')}, "
+        f"{seen.failed:,} not collected{f', {seen.running:,} still running' if seen.running else ''}.",
         "bold",
     )
     if totals.unseen:
@@ -55,7 +56,7 @@ def print_summary(deployment: Deployment, start: datetime | None, end: datetime 
             f"In {counted(totals.unseen, 'run')} some rule could not look; "
             f"`spark-analyzer explain {totals.unseen_app_id}` says why for one of them."
         )
-    if not (totals.runs or failures):
+    if not (seen.analysed or failures or seen.running):
         say("`spark-analyzer doctor`, given the same source, shows what it holds.")
     for failure in failures[:_MOST_FAILURES]:
         print_warning(f"{failure.app_id} was not collected (try {failure.tries}): {failure.error}")

@@ -39,6 +39,17 @@ def listing(source: Source, start: datetime | None, end: datetime | None) -> Bac
     return backlog
 
 
+def listing_before(source: Source, start: datetime) -> Backlog:
+    """What `listing` leaves out when it is given that start."""
+    if isinstance(source, HistoryServer):
+        return listing(source, None, start)
+    return [
+        (wanted, item)
+        for wanted, item in listing(source, None, None)
+        if isinstance(item, ListedLog) and item.modified_at < start - _CLOCK_MARGIN and item.log.is_named_like_a_log
+    ]
+
+
 def still_wanted(
     db: Database, source: Source, listed: Backlog, settings: CollectSettings, *, spaced: bool = False
 ) -> Backlog:

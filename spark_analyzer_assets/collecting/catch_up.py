@@ -7,16 +7,20 @@ from typing import TYPE_CHECKING
 from duckdb import DuckDBPyConnection as Database
 
 from .. import hours
+from ..metrics.derive import UNDERIVABLE
+from ..redaction import without_secrets
 from ..sources.failures import SourceUnavailable
 from ..sources.log_folder import LogFolder
-from ..warehouse.rows import fetch_column, fetch_value, milestone, reach_milestone
-from .backlog import listing, still_wanted
-from .ledger import note_source
+from ..warehouse.rows import fetch, fetch_column, fetch_value, milestone, reach_milestone
+from .backlog import Source, listing, listing_before, still_wanted
+from .listings import note_listing
 
 if TYPE_CHECKING:
     from ..deployment import Deployment
 
 AUTOMATION_STARTED = "automation started"
+# It takes a listing of all that a source has ever kept.
+_COUNT_LEFT_OUT_EVERY = hours.HOUR
 
 
 @dataclass
@@ -30,8 +34,13 @@ class DueHours:
 
 
 def changed_hours(db: Database) -> set[datetime]:
-    """Those whose findings are behind their snapshots."""
-    return set(fetch_column(db, "select partition_hour from hours where judged_revision is distinct from revision"))
+    """Those whose findings are behind their snapshots, or with a run that a new memory limit may let through."""
+    query = """select partition_hour from hours
+               where judged_revision is distinct from revision or (
+                   derived_with is distinct from current_setting('memory_limit')
+                   and partition_hour in (select partition_hour from collection_failures where tried_as = ?)
+               )"""
+    return set(fetch_column(db, query, [UNDERIVABLE]))
 
 
 def judged_under_automation(db: Database) -> set[datetime]:
@@ -60,34 +69,40 @@ def due_hours(deployment: "Deployment") -> DueHours:
         if milestone(db, AUTOMATION_STARTED) is None:
             reach_milestone(db, AUTOMATION_STARTED, now)
         started_at = min(filter(None, (milestone(db, AUTOMATION_STARTED), settings.start)))
-        caught_up_to = dict(db.execute("select name, caught_up_to from sources").fetchall())
+        known = {source.name: source for source in fetch(db, "from sources")}
 
-    due = DueHours()
+    due, has_untried_address = DueHours(), False
     listings = []
     for source in (collector.source for collector in deployment.collectors):
         # From the last time that nothing was missing, so that downtime of any length is made up.
-        since = (caught_up_to.get(source.settings.name) or started_at) - settings.collect.look_back
+        last = known.get(source.settings.name)
+        since = max(((last and last.caught_up_to) or started_at) - settings.collect.look_back, first_hour)
         try:
-            listings.append((source, listing(source, max(since, first_hour), None)))
+            listings.append((source, listing(source, since, None)))
+            if not (last and last.left_out_counted_at and now < last.left_out_counted_at + _COUNT_LEFT_OUT_EVERY):
+                count_left_out(deployment, source, since)
         except SourceUnavailable as error:
             due.outages[source.settings.name] = str(error)
+            has_untried_address |= not last or last.listed_address != without_secrets(source.settings.address)
 
     busy: set[datetime] = set()
     with deployment.warehouse.connect() as db:
         for source, listed in listings:
+            note_listing(db, source)
             backlog = still_wanted(db, source, listed, settings.collect, spaced=True)
             waiting = {max(wanted.hour, first_hour) for wanted, _ in backlog}
             due.has_unread_logs |= bool(waiting) and isinstance(source, LogFolder)
             busy |= waiting
             # Only as far as its newest run: a server that is still starting lists nothing.
             if listed and waiting <= {open_hour}:
-                note_source(db, source.settings)
                 db.execute(
                     """update sources set caught_up_to = $hour
                        where name = $name and (caught_up_to is null or caught_up_to < $hour)""",
                     {"name": source.settings.name, "hour": min(max(wanted.hour for wanted, _ in listed), open_hour)},
                 )
         busy |= changed_hours(db)
+        # Whatever has been read is analysed, however long ago it ended.
+        first_hour = deployment.first_hour(reaching_back_to=min(busy, default=None))
         if not _is_open_hour_due(db, deployment, open_hour):
             busy.discard(open_hour)
         due.busy = sorted((hour for hour in busy if first_hour <= hour <= open_hour), reverse=True)
@@ -95,7 +110,22 @@ def due_hours(deployment: "Deployment") -> DueHours:
     if len(due.outages) == len(deployment.collectors):
         # One failing run reports the outage as well as many would.
         due.busy, due.unvisited = [], (due.unvisited + due.busy)[:1]
+    if has_untried_address and not (due.busy or due.unvisited):
+        # An address that has never answered is likely a typing error, which should not wait for the hour to close.
+        due.unvisited = [open_hour]
     return due
+
+
+def count_left_out(deployment: "Deployment", source: Source, since: datetime) -> None:
+    """Notes how many of a source's runs are neither stored nor recent enough for the sensor."""
+    older = listing_before(source, since)
+    with deployment.warehouse.connect() as db:
+        note_listing(db, source)
+        count = len(still_wanted(db, source, older, deployment.settings.collect))
+        db.execute(
+            "update sources set left_out_runs = ?, left_out_counted_at = ? where name = ?",
+            [count, hours.now(), source.settings.name],
+        )
 
 
 def _is_open_hour_due(db: Database, deployment: "Deployment", open_hour: datetime) -> bool:

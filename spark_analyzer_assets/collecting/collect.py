@@ -3,24 +3,26 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import islice
 
 from filelock import FileLock
 
 from .. import hours
+from ..redaction import without_secrets
 from ..settings.sources import CollectSettings
+from ..sources.clock import clock_fault
 from ..sources.failures import DownloadRefused, RunUnreadable, SourceUnavailable
 from ..sources.history_server.server import HistoryServer, ListedAttempt
 from ..sources.log_folder import ListedLog, LogFolder
-from ..sources.privacy import without_credentials
 from ..sources.snapshot import PackedSnapshot
 from ..sources.workers import WORKER_COUNT
 from ..warehouse.connection import Warehouse
 from ..warehouse.rows import fetch_value
 from .backlog import Backlog, Listed, Source, listing, still_wanted, to_refresh
-from .ledger import Fetched, Ledger, Wanted, note_source
+from .ledger import Fetched, Ledger, Wanted
+from .listings import note_listing
 
 # A batch bounds both the memory that a big hour takes and the work that a crash loses.
 _BATCH_BYTES = 32 << 20
@@ -50,10 +52,9 @@ class Collector:
 
     def backlog(self, start: datetime | None, end: datetime | None, *, refresh: bool = False) -> Backlog:
         listed = listing(self.source, start, end)
-        if refresh:
-            return listed
         with self._warehouse.connect() as db:
-            return still_wanted(db, self.source, listed, self._settings)
+            note_listing(db, self.source)
+            return listed if refresh else still_wanted(db, self.source, listed, self._settings)
 
     def collect(
         self,
@@ -79,7 +80,7 @@ class Collector:
         turn = FileLock(self._warehouse.file.with_name("folders.lock"))
         with turn if isinstance(source, LogFolder) else nullcontext():
             with self._warehouse.connect() as db:
-                note_source(db, source.settings)
+                note_listing(db, source)
                 backlog = to_refresh(db, source, listed, start, end) if refresh else []
                 refreshed = {wanted.origin for wanted, _ in backlog}
                 fresh = still_wanted(db, source, listed, self._settings, spaced=spaced)
@@ -142,18 +143,25 @@ class Collector:
                 quiet_at = item.modified_at + self._settings.quiet_period
                 if hours.now() < quiet_at:
                     return Fetched(wanted, quiet_at=quiet_at)
-            return Fetched(wanted, error=str(error), is_refused=isinstance(error, DownloadRefused))
+            return Fetched(wanted, error=without_secrets(str(error)), is_refused=isinstance(error, DownloadRefused))
         except OSError:
             raise  # This machine's fault, such as a full disk, which must not use up the run's tries.
         except Exception as error:  # Whatever one run holds, it must not stop the others.
-            return Fetched(wanted, error=without_credentials(f"{type(error).__name__}: {error}"))
+            return Fetched(wanted, error=without_secrets(f"{type(error).__name__}: {error}"))
         fetched = Fetched(wanted)
         for snapshot in snapshots:
-            quiet_at = hours.from_epoch_ms(snapshot.application.end_time_epoch) + self._settings.quiet_period
-            if snapshot.application.has_recorded_end or quiet_at <= hours.now():
-                fetched.snapshots.append(snapshot)
-            else:
+            run, now = snapshot.application, hours.now()
+            quiet_at = run.ended_at + self._settings.quiet_period
+            if fault := clock_fault(run.started_at, run.ended_at):
+                fetched.wanted = replace(wanted, app_id=run.id, attempt_id=run.attempt_id)
+                fetched.error = f"{wanted.origin}: {fault}"
+            elif not run.has_recorded_end and now < quiet_at:
                 fetched.quiet_at = quiet_at
+            elif now < hours.hour_of(run.ended_at):
+                # Its clock is a little ahead of ours, and its hour has not begun.
+                fetched.quiet_at = hours.hour_of(run.ended_at)
+            else:
+                fetched.snapshots.append(snapshot)
         return fetched
 
     def _snapshots(self, item: Listed) -> list[PackedSnapshot]:

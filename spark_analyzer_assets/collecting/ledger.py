@@ -1,13 +1,12 @@
 """The warehouse's record of what has been collected, and the one place that changes it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from duckdb import DuckDBPyConnection as Database
 
 from .. import hours
-from ..settings.sources import SourceSettings
 from ..sources.snapshot import PackedSnapshot
 from ..warehouse.connection import transaction
 from ..warehouse.rows import Row, fetch, fetch_column, insert, stage_rows
@@ -47,7 +46,7 @@ def touch_hours(db: Database, changed: Iterable[datetime]) -> None:
     )
 
 
-def _forget_runs(db: Database, runs: list[Row]) -> None:
+def forget_runs(db: Database, runs: list[Row]) -> None:
     if runs:
         stage_rows(db, "forgotten", {"run_id": "varchar"}, [{"run_id": run.run_id} for run in runs])
         span = [min(run.partition_hour for run in runs), max(run.partition_hour for run in runs)]
@@ -66,8 +65,11 @@ def _run_row(source: str, wanted: Wanted, snapshot: PackedSnapshot) -> Row:
         source=source,
         app_id=application.id,
         attempt_id=application.attempt_id,
-        partition_hour=hours.hour_of(hours.from_epoch_ms(application.end_time_epoch)),
-        started_at=hours.from_epoch_ms(application.start_time_epoch),
+        partition_hour=hours.hour_of(application.ended_at),
+        started_at=application.started_at,
+        has_recorded_start=application.has_recorded_start,
+        cluster_id=snapshot.cluster_id,
+        is_stored=False,
         has_recorded_end=application.has_recorded_end,
         is_partial=bool(application.gaps),
         task_count=snapshot.task_count,
@@ -83,8 +85,25 @@ def _fullness(run: Row) -> tuple[bool, bool, int]:
 
 
 def _is_same_run(one: Row, other: Row) -> bool:
-    return bool(one.attempt_id == other.attempt_id) and (
-        one.source == other.source or one.started_at == other.started_at
+    """For two runs with one application id. Spark makes ids from the clock, so they need not be the same run."""
+    if one.attempt_id != other.attempt_id or len({one.cluster_id, other.cluster_id} - {"", None}) > 1:
+        return False
+    if one.started_at == other.started_at or one.source != other.source:
+        return bool(one.started_at == other.started_at)
+    if not (one.has_recorded_start and other.has_recorded_start) or (
+        one.origin == other.origin and one.is_stored != other.is_stored
+    ):
+        return True
+    # Two runs get one id only by starting together. In a damaged log, a start that is far off is part of the damage.
+    return bool(one.is_partial or other.is_partial) and abs(one.started_at - other.started_at) > timedelta(days=1)
+
+
+def _unique_run_id(run: Row, namesakes: list[Row]) -> str:
+    is_taken = any(other.run_id == run.run_id for other in namesakes)
+    return (
+        "@".join(filter(None, (run.run_id, run.cluster_id, str(hours.to_epoch_ms(run.started_at)))))
+        if is_taken
+        else str(run.run_id)
     )
 
 
@@ -135,27 +154,25 @@ class Ledger:
         import pandas
 
         stage_rows(db, "arrived", {"app_id": "varchar"}, [{"app_id": run.app_id} for run in arrivals])
-        before = fetch(db, "from collected_runs where app_id in (from arrived)")
+        before = fetch(db, "select *, true as is_stored from collected_runs where app_id in (from arrived)")
         attempts: dict[str, list[Row]] = {run.app_id: [] for run in arrivals}
         for run in before:
             attempts[run.app_id].append(run)
         for run in arrivals:
             rivals = [known for known in attempts[run.app_id] if _is_same_run(known, run)]
             if all(self._replaces(run, rival) for rival in rivals):
-                attempts[run.app_id] = [known for known in attempts[run.app_id] if known not in rivals] + [run]
+                others = [known for known in attempts[run.app_id] if known not in rivals]
+                run.run_id = _unique_run_id(run, others)
+                attempts[run.app_id] = [*others, run]
 
         kept = {id(run) for runs in attempts.values() for run in runs}
         replaced = [run for run in before if id(run) not in kept]
         accepted = [run for run in arrivals if id(run) in kept]
         if not accepted:
             return
-        _forget_runs(db, replaced)
+        forget_runs(db, replaced)
         insert(db, "collected_runs", accepted)
-        # The run may have failed under another file name, such as the one it had while in progress.
-        db.execute(
-            """delete from collection_failures where (source, app_id, attempt_id) in
-               (select (source, app_id, attempt_id) from collected_runs where app_id in (from arrived))"""
-        )
+        self._forget_renamed_failures(db)
         columns = ["run_id", "partition_hour", "zstd_json"]
         db.register("packed", pandas.DataFrame([vars(run) for run in accepted], columns=columns))
         db.execute("insert into raw_snapshots by name from packed order by partition_hour")
@@ -163,6 +180,20 @@ class Ledger:
         siblings = [other for run in accepted for other in attempts[run.app_id] if other.source == run.source]
         touch_hours(db, [run.partition_hour for run in replaced + siblings])
         self.stored += len(accepted)
+
+    def _forget_renamed_failures(self, db: Database) -> None:
+        """A run may have failed under the file name that it had while in progress."""
+        failures = fetch(
+            db,
+            """select origin from collection_failures
+               semi join (from collected_runs where app_id in (from arrived)) using (source, app_id, attempt_id)
+               where source = ?""",
+            [self._source],
+        )
+        if gone := [failure.origin for failure in failures if failure.origin not in (self._log_paths or ())]:
+            db.execute(
+                "delete from collection_failures where source = ? and list_contains(?, origin)", [self._source, gone]
+            )
 
     def _replaces(self, run: Row, rival: Row) -> bool:
         if (run.source, run.origin) == (rival.source, rival.origin):
@@ -178,19 +209,11 @@ class Ledger:
         return wins
 
 
-def mark_collected(db: Database, hour: datetime, started_at: datetime) -> None:
+def mark_collected(db: Database, hour: datetime, started_at: datetime, source_faults: Sequence[str] = ()) -> None:
     db.execute(
         """merge into hours using (select $hour as partition_hour) using (partition_hour)
-           when matched then update set collected_at = $at
-           when not matched then insert (partition_hour, revision, collected_at) values ($hour, 0, $at)""",
-        {"hour": hour, "at": started_at},
-    )
-
-
-def note_source(db: Database, source: SourceSettings) -> None:
-    db.execute(
-        """merge into sources using (select $name as name, $url::varchar as link_url) as new using (name)
-           when matched and sources.link_url is distinct from new.link_url then update by name
-           when not matched then insert by name""",
-        {"name": source.name, "url": source.link_url or source.history_server},
+           when matched then update set collected_at = $at, source_faults = $faults::varchar[]
+           when not matched then insert (partition_hour, revision, collected_at, source_faults)
+               values ($hour, 0, $at, $faults::varchar[])""",
+        {"hour": hour, "at": started_at, "faults": list(source_faults)},
     )

@@ -1,6 +1,7 @@
 """Puts the assets, checks, jobs and sensors together."""
 
 import warnings
+from typing import Any
 
 import dagster as dg
 
@@ -9,38 +10,50 @@ from ..deployment import Deployment
 from . import fleet, hourly, names
 from .resources import build_resources
 from .sensors import build_sensors
+from .showing import showing_job
 
 
 def build_definitions(deployment: Deployment, *, reuse_deployment: bool = False) -> dg.Definitions:
     # Partitioned checks are a preview, which is why Dagster is pinned.
     warnings.filterwarnings("ignore", category=dg.PreviewWarning)
+    # Dagster sets off this one itself, for a sensor of a job that is made of ops.
+    warnings.filterwarnings("ignore", "Parameter `owners`", dg.BetaWarning)
+    location = names.CodeLocation(deployment.settings.dagster.prefix, deployment.first_hour())
     # No backfill policy: with any, a backfill's checks lose the hour that they belong to.
     partitions = dg.HourlyPartitionsDefinition(
-        start_date=hours.partition_key(deployment.first_hour()),
+        start_date=hours.partition_key(location.first_hour),
         fmt=hours.PARTITION_FORMAT,
         timezone="UTC",
         end_offset=1,
     )
-    rules = list(deployment.rule_book.rules.values())
-    raw, metrics = hourly.raw_asset(partitions), hourly.metric_assets(partitions)
-    findings = hourly.finding_assets(partitions, [rule for rule in rules if not rule.reads_history])
-    problems = fleet.problems_asset([rule for rule in rules if rule.reads_history])
-    daily = [fleet.follow_tickets, fleet.daily_digest, fleet.fleet_report, fleet.retention]
+    rules = deployment.rule_book.rules.values()
+    hourly_rules = {rule.name: rule.detects for rule in rules if not rule.reads_history}
+    raw, metrics = hourly.raw_asset(location, partitions), hourly.metric_assets(location, partitions)
+    findings = hourly.finding_assets(location, partitions, hourly_rules)
+    problems = fleet.problems_asset(location, {rule.name: rule.detects for rule in rules if rule.reads_history})
+    published, daily = fleet.published_asset(location), fleet.daily_assets(location)
     selections = {
         names.HOURLY_JOB: (
             [raw, metrics, findings],
-            "Collects an hour, derives its metrics and applies the rules.",
+            "Collects the Spark applications that ended in an hour, derives their metrics and applies the rules.",
         ),
-        names.REANALYSE_JOB: ([metrics, findings], "The same from the stored snapshots, with no source."),
+        names.REANALYSE_JOB: ([metrics, findings], "Applies changed limits to an hour. It needs no source."),
         names.SCAN_JOB: ([raw], "Reads a folder's new logs, to learn which hours they belong to."),
-        names.PUBLISH_JOB: ([problems, fleet.published_database], "Updates the problems, and publishes."),
-        names.DAILY_JOB: ([problems, *daily], "Tickets, digest, report and retention."),
+        names.PUBLISH_JOB: ([problems, published], "Updates the problems, and publishes the tables for SQL."),
+        names.DAILY_JOB: (
+            [problems, *daily],
+            "Follows the tickets, sends the digest, writes the report and frees disk.",
+        ),
     }
-    jobs = {name: dg.define_asset_job(name, assets, description=text) for name, (assets, text) in selections.items()}
+    jobs: dict[str, Any] = {
+        name: dg.define_asset_job(location.prefixed(name), assets, description=text, run_tags=location.run_tags)
+        for name, (assets, text) in selections.items()
+    }
+    jobs[names.SHOW_JOB] = showing_job(location, list(hourly_rules))
     return dg.Definitions(
-        assets=[raw, metrics, findings, problems, fleet.published_database, *daily],
+        assets=[raw, metrics, findings, problems, published, *daily],
         jobs=list(jobs.values()),
-        sensors=build_sensors(jobs, deployment.settings.collect.poll_every),
+        sensors=build_sensors(location, jobs, deployment.settings.collect.poll_every),
         resources=build_resources(deployment, reuse=reuse_deployment),
         # A process per step would cost fifteen times as much, and the warehouse has one writer anyway.
         executor=dg.in_process_executor,

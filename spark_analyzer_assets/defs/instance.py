@@ -10,13 +10,15 @@ from pathlib import Path
 from typing import Any
 
 import dagster as dg
+from dagster._core.definitions.asset_checks.asset_check_evaluation import AssetCheckEvaluationTargetMaterializationData
 from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
 from dagster._core.storage.event_log.sqlite.sqlite_event_log import SqliteEventLogStorage
 from filelock import FileLock
 
 from .. import hours
 from ..home import Home, replace_file
-from .names import INCOMPLETE_TAG, PARTITION_TAG, PROCESS_TAG
+from ..redaction import without_secrets
+from .names import IMPLICIT_JOB, INCOMPLETE_TAG, LOCATION_TAG, PARTITION_TAG, PROCESS_TAG, UNPREFIXED, CodeLocation
 
 _LIVE = [dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
 _UNFINISHED = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.NOT_STARTED, *_LIVE]
@@ -27,6 +29,7 @@ _ENDINGS: Any = (
 )
 _INTERRUPTS = ("KeyboardInterrupt", "DagsterExecutionInterruptedError")
 _LONGEST_PAUSE = timedelta(hours=1)
+_FIRST_LOOK_BACK = timedelta(days=2)
 # Dagster puts the class before the message. Ours are written for people, and need none.
 _OWN_ERROR_CLASS = re.compile(r"^(spark_analyzer_assets\.[\w.]+|dagster\.[\w.]+\.Failure): ")
 
@@ -48,6 +51,7 @@ class EndedRun:
     error: str | None = None
     failed_checks: list[Any] = field(default_factory=list)
     was_interrupted: bool = False
+    has_succeeded: bool = True
 
     @property
     def hour(self) -> datetime | None:
@@ -55,7 +59,7 @@ class EndedRun:
 
 
 def ended_run(instance: dg.DagsterInstance, run: dg.DagsterRun) -> EndedRun:
-    ended = EndedRun(run.job_name, dict(run.tags))
+    ended = EndedRun(run.job_name, dict(run.tags), has_succeeded=run.is_success)
     kinds = {
         dg.DagsterEventType.ASSET_CHECK_EVALUATION,
         dg.DagsterEventType.STEP_FAILURE,
@@ -70,29 +74,55 @@ def ended_run(instance: dg.DagsterInstance, run: dg.DagsterRun) -> EndedRun:
         error = data and data.error
         ended.was_interrupted |= bool(error) and error.cls_name in _INTERRUPTS
         if ended.error is None:
-            ended.error = _OWN_ERROR_CLASS.sub("", (error.cause or error).message.strip()) if error else event.message
+            message = _OWN_ERROR_CLASS.sub("", (error.cause or error).message.strip()) if error else event.message
+            ended.error = message and without_secrets(message)
     return ended
 
 
-def runs_ended_since(instance: dg.DagsterInstance, cursors: dict[str, int]) -> Iterator[EndedRun]:
+def runs_ended_since(
+    instance: dg.DagsterInstance, cursors: dict[str, int], location: CodeLocation
+) -> Iterator[EndedRun]:
     """Moves `cursors` on as it goes: one for each way in which a run can end."""
     for kind in _ENDINGS:
-        after = dg.RunStatusChangeRecordsFilter(event_type=kind, after_storage_id=cursors.get(kind.value, 0))
+        after = dg.RunStatusChangeRecordsFilter(
+            event_type=kind,
+            after_storage_id=cursors.get(kind.value, 0),
+            # A shared instance can hold years of runs from before we were added.
+            after_timestamp=None if kind.value in cursors else (datetime.now(UTC) - _FIRST_LOOK_BACK).timestamp(),
+            job_names=[*location.job_names, IMPLICIT_JOB],
+        )
         for change in instance.fetch_run_status_changes(after, limit=200, ascending=True).records:
-            if run := instance.get_run_by_id(change.run_id):
+            if (run := instance.get_run_by_id(change.run_id)) and location.owns(run):
                 yield ended_run(instance, run)
             cursors[kind.value] = change.storage_id
 
 
-def unfinished_runs(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
-    return list(instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED)))
+def own_runs(instance: dg.DagsterInstance, location: CodeLocation, **conditions: Any) -> list[dg.DagsterRun]:
+    """The one way to our runs. The instance may hold other teams' too."""
+    filters = [dg.RunsFilter(job_name=job, **conditions) for job in location.job_names]
+    filters.append(dg.RunsFilter(job_name=IMPLICIT_JOB, tags={LOCATION_TAG: location.name}, **conditions))
+    return [run for chosen in filters for run in instance.get_runs(chosen) if location.owns(run)]
+
+
+def unfinished_runs(instance: dg.DagsterInstance, location: CodeLocation = UNPREFIXED) -> list[dg.DagsterRun]:
+    return own_runs(instance, location, statuses=_UNFINISHED)
+
+
+def has_succeeded(instance: dg.DagsterInstance, location: CodeLocation, job: str, tags: dict[str, str]) -> bool:
+    runs = instance.get_runs(dg.RunsFilter(job_name=location.prefixed(job), tags=tags))
+    return any(run.is_success and location.owns(run) for run in runs)
 
 
 def is_pausing(
-    instance: dg.DagsterInstance, job: str, tags: dict[str, str], after_success: timedelta = timedelta()
+    instance: dg.DagsterInstance,
+    location: CodeLocation,
+    job: str,
+    tags: dict[str, str],
+    after_success: timedelta = timedelta(),
 ) -> bool:
     """Whether it is too soon to run again. The pause after a failure doubles, from a minute to an hour."""
-    records = instance.get_run_records(dg.RunsFilter(job_name=job, tags=tags), limit=8)
+    ours = dg.RunsFilter(job_name=location.prefixed(job), tags=tags | location.run_tags)
+    records = instance.get_run_records(ours, limit=8)
     if not records:
         return False
     # The first retry is at once, because the commonest failure is a restart.
@@ -112,23 +142,64 @@ def _is_alive(process_id: int) -> bool:
     return True
 
 
-def fail_orphaned_runs(instance: dg.DagsterInstance, *, daemon_was_down: bool) -> None:
+def fail_orphaned_runs(
+    instance: dg.DagsterInstance, location: CodeLocation = UNPREFIXED, *, daemon_was_down: bool
+) -> None:
     """A run whose process was killed stays STARTED, and would keep its place in the queue for hours."""
-    for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.NOT_STARTED, *_LIVE])):
+    for run in own_runs(instance, location, statuses=[dg.DagsterRunStatus.NOT_STARTED, *_LIVE]):
         if not _is_alive(int(run.tags[PROCESS_TAG])) if PROCESS_TAG in run.tags else daemon_was_down:
             instance.report_run_failed(run, "Its process ended before the run did. What it left undone is run again.")
 
 
-def delete_old_runs(instance: dg.DagsterInstance, before: datetime) -> int:
-    old = instance.get_run_ids(dg.RunsFilter(created_before=before.replace(tzinfo=UTC)))
-    storage = instance.event_log_storage
-    for run_id in old:
-        instance.delete_run(run_id)
-        # Dagster leaves the run's check results and its emptied file, which together would grow for ever.
-        if isinstance(storage, SqliteEventLogStorage):
-            with storage.index_connection() as index:
-                index.execute(AssetCheckExecutionsTable.delete().where(AssetCheckExecutionsTable.c.run_id == run_id))
-            shard = Path(storage.path_for_shard(run_id))
-            for file in shard.parent.glob(f"{shard.name}*"):
-                file.unlink()
+def delete_old_runs(instance: dg.DagsterInstance, before: datetime, location: CodeLocation = UNPREFIXED) -> int:
+    old = own_runs(instance, location, created_before=before.replace(tzinfo=UTC))
+    for run in old:
+        _delete_run(instance, run.run_id)
     return len(old)
+
+
+def delete_runs_that_show_secrets(instance: dg.DagsterInstance, location: CodeLocation) -> list[EndedRun]:
+    """A failed check's table names applications, and the first release stored their names unfiltered."""
+    deleted = []
+    for run in own_runs(instance, location):
+        ended = ended_run(instance, run)
+        tables = [value for check in ended.failed_checks for value in check.metadata.values()]
+        cells = [
+            c for t in tables if isinstance(t, dg.TableMetadataValue) for row in t.records for c in row.data.values()
+        ]
+        if run.is_finished and any(without_secrets(str(cell)) != str(cell) for cell in cells):
+            _delete_run(instance, run.run_id)
+            deleted.append(ended)
+    return deleted
+
+
+def _delete_run(instance: dg.DagsterInstance, run_id: str) -> None:
+    instance.delete_run(run_id)
+    storage = instance.event_log_storage
+    # Dagster leaves the run's check results and its emptied file, which together would grow for ever.
+    if isinstance(storage, SqliteEventLogStorage):
+        with storage.index_connection() as index:
+            index.execute(AssetCheckExecutionsTable.delete().where(AssetCheckExecutionsTable.c.run_id == run_id))
+        shard = Path(storage.path_for_shard(run_id))
+        for file in shard.parent.glob(f"{shard.name}*"):
+            file.unlink()
+
+
+def evaluation_for_hour(instance: dg.DagsterInstance, result: dg.AssetCheckResult, key: str) -> dg.AssetCheckEvaluation:
+    """For a run that is not that hour's own. The UI shows it only if it names the hour's latest materialization."""
+    assert result.asset_key and result.check_name
+    latest = instance.fetch_materializations(dg.AssetRecordsFilter(result.asset_key, asset_partitions=[key]), limit=1)
+    targets = [
+        AssetCheckEvaluationTargetMaterializationData(storage_id=r.storage_id, run_id=r.run_id, timestamp=r.timestamp)
+        for r in latest.records
+    ]
+    return dg.AssetCheckEvaluation(
+        asset_key=result.asset_key,
+        check_name=result.check_name,
+        passed=result.passed,
+        metadata=result.metadata,
+        target_materialization_data=next(iter(targets), None),
+        severity=result.severity,
+        description=result.description,
+        partition=key,
+    )

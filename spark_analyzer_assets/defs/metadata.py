@@ -1,31 +1,38 @@
-"""What assets and checks show in the Dagster UI. Names from Spark go into tables, never into Markdown."""
+"""What assets and checks show in the Dagster UI. Names from Spark stay plain text."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import dagster as dg
 
 from ..notify.message import one_line
+from ..problems.verdicts import Verdict
 from ..units import format_core_time, format_value
 from ..warehouse import schema
-from ..warehouse.rows import Row
+from .descriptions import PURPOSES
+from .names import CodeLocation
 
 _MOST_ROWS = 20
 
 
-def table_spec(name: str, group: str, deps: Sequence[str] = (), **options: Any) -> dg.AssetSpec:
-    table = schema.tables()[name]
-    columns = [dg.TableColumn(column.name, column.type, column.description) for column in table.columns]
-    metadata = {"dagster/column_schema": dg.TableSchema(columns), "dagster/table_name": name}
+def asset_spec(location: CodeLocation, name: str, group: str, deps: Sequence[str] = (), **options: Any) -> dg.AssetSpec:
+    if table := schema.tables().get(name):
+        columns = [dg.TableColumn(column.name, column.type, column.description) for column in table.columns]
+        options |= {"metadata": {"dagster/column_schema": dg.TableSchema(columns), "dagster/table_name": name}}
+        options |= {"kinds": {"duckdb"}}
     return dg.AssetSpec(
-        name,
-        description=table.description,
-        deps=deps,
-        group_name=group,
-        kinds={"duckdb"},
-        metadata=metadata,
+        location.key(name),
+        description=PURPOSES[name],
+        deps=map(location.key, deps),
+        group_name=location.prefixed(group),
         **options,
     )
+
+
+def _as_markdown(text: str) -> str:
+    """A result's description is read as Markdown, in which a name could be a link or a picture."""
+    return re.sub(r"[\\`*\[\]<>&~|]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]", r"\\\g<0>", text)
 
 
 def row_count(count: int, *, of_partition: bool = True) -> dict[str, Any]:
@@ -37,10 +44,11 @@ def table_of(rows: Sequence[dict[str, object]]) -> dg.TableMetadataValue:
     return dg.MetadataValue.table([dg.TableRecord(dict(row)) for row in shown])
 
 
-def findings_result(asset: str, rule: str, findings: list[Row], unknown: int) -> dg.AssetCheckResult:
-    """`findings` come worst first."""
-    metadata: dict[str, Any] = {"findings": len(findings), "runs that the rule could not see": unknown}
+def rule_result(asset: dg.AssetKey, verdict: Verdict, **more: Any) -> dg.AssetCheckResult:
+    findings = verdict.findings
+    metadata: dict[str, Any] = {"findings": len(findings), "runs that the rule could not see": verdict.unseen_runs}
     if findings:
+        # Narrow, because a table wider than the window stretches the description with it.
         metadata["worst"] = table_of(
             [
                 {
@@ -49,7 +57,6 @@ def findings_result(asset: str, rule: str, findings: list[Row], unknown: int) ->
                     "value": format_value(finding.value, finding.unit),
                     "limit": format_value(finding.threshold, finding.unit),
                     "waste": format_core_time(finding.equivalent_core_seconds),
-                    "fix": f"Mend its cause, {finding.cause_rule}." if finding.cause_rule else finding.advice,
                 }
                 for finding in findings[:_MOST_ROWS]
             ]
@@ -59,17 +66,24 @@ def findings_result(asset: str, rule: str, findings: list[Row], unknown: int) ->
     # Warnings are findings. Errors are kept for faults of the pipeline, which alert differently.
     return dg.AssetCheckResult(
         asset_key=asset,
-        check_name=rule,
-        passed=not findings,
+        check_name=verdict.rule,
+        passed=verdict.passed,
         severity=dg.AssetCheckSeverity.WARN,
-        metadata=metadata,
+        description=_as_markdown(one_line(verdict.description)),
+        metadata=metadata | more,
     )
 
 
-def health_result(asset: str, check: str, faults: Sequence[str]) -> dg.AssetCheckResult:
-    metadata = {"faults": dg.MetadataValue.text(one_line("; ".join(faults), 3000))} if faults else {}
-    return dg.AssetCheckResult(asset_key=asset, check_name=check, passed=not faults, metadata=metadata)
+def health_result(asset: dg.AssetKey, check: str, faults: Sequence[str], when_healthy: str) -> dg.AssetCheckResult:
+    text = one_line("; ".join(faults), 3000)
+    return dg.AssetCheckResult(
+        asset_key=asset,
+        check_name=check,
+        passed=not faults,
+        description=_as_markdown(text or when_healthy),
+        metadata={"faults": dg.MetadataValue.text(text)} if faults else {},
+    )
 
 
-def broken_rules(broken: dict[str, str]) -> list[str]:
-    return [f"{name}: {error}" for name, error in broken.items()]
+def rules_work_result(asset: dg.AssetKey, broken: dict[str, str]) -> dg.AssetCheckResult:
+    return health_result(asset, "rules_work", [f"{name}: {error}" for name, error in broken.items()], "Every rule ran.")

@@ -1,83 +1,170 @@
 """The automation. These are sensors rather than schedules, because a schedule does not make up for downtime."""
 
 import json
+from collections.abc import Callable
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
 from .. import hours
-from ..collecting.catch_up import AUTOMATION_STARTED, due_hours
+from ..collecting.catch_up import AUTOMATION_STARTED, DueHours, changed_hours, due_hours
+from ..collecting.coverage import left_out_note
+from ..deployment import Deployment
 from ..notify.digest import due_at, local_day
-from ..warehouse.rows import fetch_value, milestone
+from ..publishing import is_published_with_other_settings
+from ..units import counted
+from ..warehouse.rows import fetch_value, forget_milestones, milestone
+from ..warehouse.upgrades import DAGSTER_HISTORY_IS_UNFILTERED, FILES_ARE_OUTDATED
 from .alerting import alert_on
-from .instance import fail_orphaned_runs, is_pausing, runs_ended_since, unfinished_runs
-from .names import DAILY_JOB, HOURLY_JOB, PARTITION_TAG, PUBLISH_JOB, SCAN_JOB
+from .instance import (
+    delete_runs_that_show_secrets,
+    fail_orphaned_runs,
+    has_succeeded,
+    is_pausing,
+    runs_ended_since,
+    unfinished_runs,
+)
+from .names import (
+    DAILY_JOB,
+    DAY_TAG,
+    EMPTY_HOUR_TAG,
+    HOURLY_JOB,
+    PARTITION_TAG,
+    PUBLISH_JOB,
+    REANALYSE_JOB,
+    SCAN_JOB,
+    SHOW_JOB,
+    UNPREFIXED,
+    CodeLocation,
+)
 from .resources import CurrentDeployment
+from .showing import hours_to_show, mark_for_showing
 
 Requests = list[dg.RunRequest] | dg.SkipReason
 _MOST_QUEUED_HOURS = 24
 _SCAN_EVERY = timedelta(minutes=3)
 _PUBLISH_DURING_BACKFILL_EVERY = timedelta(minutes=15)
-_DAY_TAG = "spark_analyzer/day"
 # The queue takes the highest first: results before more collecting, and empty hours last.
-_PRIORITY = "dagster/priority"
+_RESULTS, _BUSY_HOURS, _EMPTY_HOURS = 2, 1, -1
 
 
-def build_sensors(jobs: dict[str, Any], poll_every: timedelta) -> list[dg.SensorDefinition]:
+def build_sensors(location: CodeLocation, jobs: dict[str, Any], poll_every: timedelta) -> list[dg.SensorDefinition]:
+    def at_location(tick: Callable[..., Requests]) -> Callable[..., Requests]:
+        def evaluate(context: dg.SensorEvaluationContext, deployment: CurrentDeployment) -> Requests:
+            return tick(context, deployment, location)
+
+        return evaluate
+
     poll_seconds = max(round(poll_every.total_seconds()), 1)
-    on: dict[str, Any] = {"default_status": dg.DefaultSensorStatus.RUNNING}
-    often = {"minimum_interval_seconds": min(poll_seconds, 30), **on}
+    often = min(poll_seconds, 30)
+    sensors: list[tuple[Any, list[str], int]] = [
+        (collect_due_hours, [HOURLY_JOB, REANALYSE_JOB, SCAN_JOB], poll_seconds),
+        (publish_after_hours, [PUBLISH_JOB], often),
+        (start_daily_work, [DAILY_JOB], often),
+        (restore_results, [SHOW_JOB], often),
+        (send_alerts, [], often),
+    ]
     return [
-        dg.sensor(jobs=[jobs[HOURLY_JOB], jobs[SCAN_JOB]], minimum_interval_seconds=poll_seconds, **on)(
-            collect_due_hours
-        ),
-        dg.sensor(job=jobs[PUBLISH_JOB], **often)(publish_after_hours),
-        dg.sensor(job=jobs[DAILY_JOB], **often)(start_daily_work),
-        dg.sensor(**often)(send_alerts),
+        dg.sensor(
+            name=location.prefixed(tick.__name__),
+            description=tick.__doc__,
+            jobs=[jobs[name] for name in targets] or None,
+            minimum_interval_seconds=seconds,
+            default_status=dg.DefaultSensorStatus.RUNNING,
+        )(at_location(tick))
+        for tick, targets, seconds in sensors
     ]
 
 
-def collect_due_hours(context: dg.SensorEvaluationContext, deployment: CurrentDeployment) -> Requests:
-    """Runs each hour that has closed, was missed, or has gained a late log."""
-    if not deployment.sources:
-        return dg.SkipReason("No source is set.")
-    instance = context.instance
-    fail_orphaned_runs(instance, daemon_was_down=False)
+def _here(context: dg.SensorEvaluationContext, location: CodeLocation) -> CodeLocation:
+    origin = context.code_location_origin
+    return location.called(origin.location_name if origin else None)
+
+
+def _priority(context: dg.SensorEvaluationContext, deployment: Deployment, rank: int) -> dict[str, str]:
+    """In an instance that others share, none of our runs goes ahead of theirs."""
+    is_ours = Path(context.instance.root_directory).resolve() == deployment.home.dagster_folder
+    return {"dagster/priority": str(rank if is_ours else rank - _RESULTS)}
+
+
+def _skip(deployment: Deployment, *reasons: str | None) -> dg.SkipReason:
+    return dg.SkipReason(" ".join(filter(None, (deployment.settings_fault, *reasons))))
+
+
+def collect_due_hours(
+    context: dg.SensorEvaluationContext, deployment: Deployment, location: CodeLocation = UNPREFIXED
+) -> Requests:
+    """Analyses each hour that has closed, was missed, or has gained a late log."""
+    instance, here = context.instance, _here(context, location)
+    fail_orphaned_runs(instance, here, daemon_was_down=False)
     # Before the listing: a run that ends in between must not look both finished and still due.
-    unfinished = unfinished_runs(instance)
+    unfinished = unfinished_runs(instance, here)
     under_way = {run.tags[PARTITION_TAG] for run in unfinished if PARTITION_TAG in run.tags}
-    due = due_hours(deployment)
-    for source, outage in due.outages.items():
-        context.log.warning(f"{source}: {outage}")
+    if deployment.sources:
+        job, due = HOURLY_JOB, due_hours(deployment)
+    else:
+        with deployment.warehouse.connect() as db:
+            job, due = REANALYSE_JOB, DueHours(busy=sorted(changed_hours(db), reverse=True))
+    outages = [f"{source} cannot be read: {outage}." for source, outage in due.outages.items()]
+    for outage in outages:
+        context.log.warning(outage)
+    # Dagster refuses an hour that is not among the partitions that it loaded.
+    too_early = [hour for hour in due.busy + due.unvisited if hour < here.first_hour]
     requests: list[dg.RunRequest] = []
     for hour in due.busy + due.unvisited:
         key, is_busy = hours.partition_key(hour), hour in due.busy
         if len(requests) + (0 if is_busy else len(under_way)) >= _MOST_QUEUED_HOURS:
             break
-        if key not in under_way and not is_pausing(instance, HOURLY_JOB, {PARTITION_TAG: key}):
-            priority = {_PRIORITY: "1" if is_busy else "-1"}
-            requests.append(dg.RunRequest(job_name=HOURLY_JOB, partition_key=key, tags=priority))
-    if due.has_unread_logs and not (requests or under_way or is_pausing(instance, SCAN_JOB, {}, _SCAN_EVERY)):
-        requests.append(dg.RunRequest(job_name=SCAN_JOB, partition_key=hours.partition_key(hours.hour_of(hours.now()))))
-    return requests or dg.SkipReason("Some sources cannot be read." if due.outages else "No hour is due.")
+        if not (hour < here.first_hour or key in under_way or is_pausing(instance, here, job, {PARTITION_TAG: key})):
+            tags = _priority(context, deployment, _BUSY_HOURS if is_busy else _EMPTY_HOURS)
+            tags |= {} if is_busy else {EMPTY_HOUR_TAG: "true"}
+            requests.append(dg.RunRequest(job_name=here.prefixed(job), partition_key=key, tags=tags))
+    if due.has_unread_logs and not (requests or under_way or is_pausing(instance, here, SCAN_JOB, {}, _SCAN_EVERY)):
+        open_hour = hours.partition_key(hours.hour_of(hours.now()))
+        requests.append(dg.RunRequest(job_name=here.prefixed(SCAN_JOB), partition_key=open_hour))
+    if requests:
+        return requests
+    with deployment.warehouse.connect() as db:
+        note = left_out_note(db, deployment.first_hour())
+    waiting = (
+        f"{counted(len(too_early), 'hour')} before the first partition will run once the definitions are reloaded."
+    )
+    state = waiting if too_early else "No hour is due." if deployment.sources else "No source is set."
+    return _skip(deployment, *(outages or [state]), note)
 
 
 def _is_collecting(unfinished: list[dg.DagsterRun]) -> bool:
-    return any(PARTITION_TAG in run.tags and run.tags.get(_PRIORITY) != "-1" for run in unfinished)
+    return any(PARTITION_TAG in run.tags and EMPTY_HOUR_TAG not in run.tags for run in unfinished)
 
 
-def publish_after_hours(context: dg.SensorEvaluationContext, deployment: CurrentDeployment) -> Requests:
-    """Updates the problems and publishes, once per batch of hours and at least every hour."""
-    unfinished = unfinished_runs(context.instance)
-    if any(run.job_name == PUBLISH_JOB for run in unfinished) or is_pausing(context.instance, PUBLISH_JOB, {}):
-        return dg.SkipReason("A run is under way, or has just failed.")
+def _is_held_back(
+    context: dg.SensorEvaluationContext, here: CodeLocation, unfinished: list[dg.DagsterRun], job: str, **tags: str
+) -> bool:
+    is_under_way = any(run.job_name == here.prefixed(job) for run in unfinished)
+    return is_under_way or is_pausing(context.instance, here, job, tags)
+
+
+def publish_after_hours(
+    context: dg.SensorEvaluationContext, deployment: Deployment, location: CodeLocation = UNPREFIXED
+) -> Requests:
+    """Updates the problems and publishes: once per batch of hours, when the settings change, and at least hourly."""
+    here = _here(context, location)
+    unfinished = unfinished_runs(context.instance, here)
+    if _is_held_back(context, here, unfinished, PUBLISH_JOB):
+        return _skip(deployment, "A run is under way, or has just failed.")
     with deployment.warehouse.connect() as db:
         updated_at = min(milestone(db, step) or datetime.min for step in ("problems", "published"))
         waiting_since = fetch_value(
             db, "select min(judged_at) from hours where judged_at > ? and stored_at is not null", [updated_at]
         )
-        is_file_lost = milestone(db, "published") and not deployment.home.published_file.exists()
+        is_outdated = (
+            (milestone(db, "published") and not deployment.home.published_file.exists())
+            or milestone(db, FILES_ARE_OUTDATED)
+            or is_published_with_other_settings(db, deployment)
+            or (deployment.settings_fault and not milestone(db, "published"))
+        )
         last_ticket = fetch_value(db, "select max(state_since) from tickets") or datetime.min
         last_pass = max(updated_at, milestone(db, AUTOMATION_STARTED) or hours.now())
     now = hours.now()
@@ -85,36 +172,64 @@ def publish_after_hours(context: dg.SensorEvaluationContext, deployment: Current
         not _is_collecting(unfinished) or now > waiting_since + _PUBLISH_DURING_BACKFILL_EVERY
     )
     # Even with nothing new, mutes expire and the checks for silence have to run.
-    if is_batch_over or is_file_lost or last_ticket > updated_at or now > last_pass + 1.25 * hours.HOUR:
-        return [dg.RunRequest(tags={_PRIORITY: "2"})]
-    return dg.SkipReason("Waiting for the batch to end." if waiting_since else "Nothing has changed.")
+    if is_batch_over or is_outdated or last_ticket > updated_at or now > last_pass + 1.25 * hours.HOUR:
+        return [dg.RunRequest(tags=_priority(context, deployment, _RESULTS))]
+    return _skip(deployment, "Waiting for the batch to end." if waiting_since else "Nothing has changed.")
 
 
-def start_daily_work(context: dg.SensorEvaluationContext, deployment: CurrentDeployment) -> Requests:
+def start_daily_work(
+    context: dg.SensorEvaluationContext, deployment: Deployment, location: CodeLocation = UNPREFIXED
+) -> Requests:
     """Tickets, digest, report and retention: at digest.at, or as soon after as the daemon is up."""
-    settings, instance, now = deployment.settings, context.instance, hours.now()
+    settings, here, now = deployment.settings, _here(context, location), hours.now()
     day = local_day(settings, now)
-    tags, due = {_DAY_TAG: str(day)}, due_at(settings, day)
-    if now < due or any(run.is_success for run in instance.get_runs(dg.RunsFilter(job_name=DAILY_JOB, tags=tags))):
-        return dg.SkipReason("Today's is done, or not yet due.")
+    tags, due = {DAY_TAG: str(day)}, due_at(settings, day)
+    if now < due or has_succeeded(context.instance, here, DAILY_JOB, tags):
+        return _skip(deployment, "Today's is done, or not yet due.")
     with deployment.warehouse.connect() as db:
         started_at = milestone(db, AUTOMATION_STARTED)
     if started_at is None or started_at > due:
-        return dg.SkipReason("The first is tomorrow's, which leaves time to preview it.")
-    unfinished = unfinished_runs(instance)
-    if any(run.job_name == DAILY_JOB for run in unfinished) or is_pausing(instance, DAILY_JOB, tags):
-        return dg.SkipReason("A run is under way, or has just failed.")
+        return _skip(deployment, "The first is tomorrow's, which leaves time to preview it.")
+    unfinished = unfinished_runs(context.instance, here)
+    if _is_held_back(context, here, unfinished, DAILY_JOB, **tags):
+        return _skip(deployment, "A run is under way, or has just failed.")
     if _is_collecting(unfinished) and now < due + _PUBLISH_DURING_BACKFILL_EVERY:
-        return dg.SkipReason("Waiting for the hours that are being collected.")
+        return _skip(deployment, "Waiting for the hours that are being collected.")
     return [dg.RunRequest(tags=tags)]
 
 
-def send_alerts(context: dg.SensorEvaluationContext, deployment: CurrentDeployment) -> dg.SkipReason:
+def restore_results(
+    context: dg.SensorEvaluationContext, deployment: Deployment, location: CodeLocation = UNPREFIXED
+) -> Requests:
+    """Shows an hour's stored check results again, after a failed or cancelled run has put its own in their place."""
+    instance, here, cursors = context.instance, _here(context, location), json.loads(context.cursor or "{}")
+    spoiling = [run for run in runs_ended_since(instance, cursors, here) if not run.has_succeeded]
+    with deployment.warehouse.connect() as db:
+        is_unfiltered = milestone(db, DAGSTER_HISTORY_IS_UNFILTERED)
+    if is_unfiltered:
+        spoiling += delete_runs_that_show_secrets(instance, here)
+    unfinished = unfinished_runs(instance, here)
+    with deployment.warehouse.connect() as db:
+        mark_for_showing(db, {run.hour for run in spoiling if run.hour})
+        forget_milestones(db, DAGSTER_HISTORY_IS_UNFILTERED)
+        is_due = hours_to_show(db, here, unfinished)
+    context.update_cursor(json.dumps(cursors))
+    if not is_due or _is_held_back(context, here, unfinished, SHOW_JOB):
+        return _skip(
+            deployment, "A run is under way, or has just failed." if is_due else "Every hour shows its results."
+        )
+    return [dg.RunRequest(tags=_priority(context, deployment, _BUSY_HOURS))]
+
+
+def send_alerts(
+    context: dg.SensorEvaluationContext, deployment: Deployment, location: CodeLocation = UNPREFIXED
+) -> dg.SkipReason:
     """Sends one message for an hour's failed checks, reports failed runs, and retries what did not arrive."""
     cursors = json.loads(context.cursor or "{}")
-    delivery = alert_on(deployment, list(runs_ended_since(context.instance, cursors)), context.log.warning)
+    ended = list(runs_ended_since(context.instance, cursors, _here(context, location)))
+    delivery = alert_on(deployment, ended, context.log.warning)
     context.update_cursor(json.dumps(cursors))
     troubles = "".join(f" Channel {channel}: {trouble}." for channel, trouble in delivery.troubles.items())
     if troubles:
         context.log.warning(troubles.strip())
-    return dg.SkipReason(f"Messages sent: {delivery.sent}.{troubles}")
+    return _skip(deployment, f"Messages sent: {delivery.sent}.{troubles}")

@@ -12,12 +12,14 @@ import duckdb
 from duckdb import DuckDBPyConnection as Database
 
 from ..problems.names import without_dates
+from ..redaction import without_secrets
 from ..warehouse.connection import is_interrupt
 from ..warehouse.rows import Row, fetch, stage_rows
 from .rule import Rule
 from .rule_book import RuleBook
 from .scope import Scope
 
+BROKEN = "the rule is broken"
 _REQUIRED = ("run_id", "subject", "value", "threshold", "wasted_core_seconds")
 _BLIND_SPOT_COLUMNS = ("run_id", "reason")
 _OPTIONAL = {
@@ -25,6 +27,7 @@ _OPTIONAL = {
     "stage_id": None,
     "execution_id": None,
     "stands_alone": False,
+    "other_subject_keys": (),
     "wasted_gib_hours": 0,
 }
 _SQL_TYPES = {
@@ -39,8 +42,8 @@ _SQL_TYPES = {
 @dataclass
 class Evaluation:
     rule: Rule
-    # The runs for which the rule is switched on.
-    run_ids: list[str]
+    # The runs for which the rule is switched on, each with its limits as JSON.
+    run_ids: dict[str, str]
     findings: list[Row] = field(default_factory=list)
     # By run, why the rule could not see all of it.
     blind: dict[str, str] = field(default_factory=dict)
@@ -49,9 +52,9 @@ class Evaluation:
     def results(self) -> list[dict[str, Any]]:
         found = {finding.run_id for finding in self.findings}
         return [
-            {"run_id": run_id, "rule": self.rule.name, "reason": self.blind.get(run_id)}
+            {"run_id": run_id, "rule": self.rule.name, "reason": self.blind.get(run_id), "judged_limits": limits}
             | {"outcome": "found" if run_id in found else "unknown" if run_id in self.blind else "clean"}
-            for run_id in self.run_ids
+            for run_id, limits in self.run_ids.items()
         ]
 
 
@@ -72,7 +75,7 @@ def evaluate(db: Database, rule: Rule, book: RuleBook, scope: Scope) -> Evaluati
             raise
         evaluation.error = _first_line(error) + _place_in_rule(error, rule)
         evaluation.findings = []
-        evaluation.blind = dict.fromkeys(enabled, f"the rule is broken: {evaluation.error}")
+        evaluation.blind = dict.fromkeys(enabled, f"{BROKEN}: {evaluation.error}")
         return evaluation
     lacking = {
         run_id: gap["reason"]
@@ -98,7 +101,7 @@ def sql_fault(db: Database, rule: Rule, book: RuleBook, scope: Scope) -> str | N
 
 
 def _first_line(error: Exception) -> str:
-    return f"{type(error).__name__}: {error}".strip().splitlines()[0]
+    return without_secrets(f"{type(error).__name__}: {error}".strip().splitlines()[0])
 
 
 def _place_in_rule(error: Exception, rule: Rule) -> str:
@@ -107,8 +110,8 @@ def _place_in_rule(error: Exception, rule: Rule) -> str:
     return f" ({Path(file).name}, line {lines[-1]})" if lines else ""
 
 
-def _stage_limits(db: Database, rule: Rule, book: RuleBook, scope: Scope) -> list[str]:
-    """Makes the table `limits`, with a row for each run that the rule is switched on for."""
+def _stage_limits(db: Database, rule: Rule, book: RuleBook, scope: Scope) -> dict[str, str]:
+    """Makes the table `limits`, with a row for each run that the rule is switched on for, and returns it."""
     groups = [
         {"overrides": index} | book.limits(rule, overrides).model_dump()
         for index, overrides in enumerate(scope.override_groups)
@@ -120,7 +123,19 @@ def _stage_limits(db: Database, rule: Rule, book: RuleBook, scope: Scope) -> lis
         "select * exclude (overrides, enabled) from run_overrides join limit_groups using (overrides) where enabled"
     )
     members = zip(groups, scope.override_groups.values(), strict=True)
-    return [run_id for group, run_ids in members if group["enabled"] for run_id in run_ids]
+    return {
+        run_id: text
+        for group, run_ids in members
+        if group["enabled"]
+        for text in [_as_json(group)]
+        for run_id in run_ids
+    }
+
+
+def _as_json(limits: dict[str, Any]) -> str:
+    """The same text for the same limits, however they were typed."""
+    values = {name: float(value) if type(value) is int else value for name, value in limits.items()}
+    return json.dumps({k: v for k, v in values.items() if k not in ("overrides", "enabled")}, default=str)
 
 
 def _select(db: Database, sql: str, required: tuple[str, ...]) -> list[Row]:
@@ -155,12 +170,13 @@ def _finding(rule: Rule, hits: list[Row], scope: Scope) -> Row | None:
     if wording is None:
         return None
     message, advice = wording
+    key = without_dates(worst.subject_key or worst.subject)
     figures = {k: v for k, v in vars(worst).items() if type(v) in (int, float) and abs(v) < float("inf")}
     return Row(
         run_id=worst.run_id,
         rule=rule.name,
         subject=str(worst.subject),
-        subject_key=without_dates(worst.subject_key or worst.subject),
+        subject_key=key,
         value=float(worst.value),
         threshold=float(worst.threshold),
         unit=rule.unit,
@@ -172,6 +188,7 @@ def _finding(rule: Rule, hits: list[Row], scope: Scope) -> Row | None:
         stage_id=None if worst.stage_id is None else int(worst.stage_id),
         execution_id=None if worst.execution_id is None else int(worst.execution_id),
         stands_alone=worst.stands_alone,
+        other_subject_keys=sorted({without_dates(k) for hit in hits for k in hit.other_subject_keys if k} - {key}),
         evidence=json.dumps({k: round(v, 3) for k, v in figures.items() if k not in (*_REQUIRED, *_OPTIONAL)}),
     )
 

@@ -62,10 +62,3 @@ def store_evaluations(db: Database, deployment: "Deployment", scope: Scope, eval
 
     insert(db, "findings", [keyed(vars(finding)) for findings in by_run.values() for finding in findings])
     insert(db, "rule_results", [keyed(result) for evaluation in evaluations for result in evaluation.results()])
-
-
-def unknown_counts(db: Database, first_hour: datetime, last_hour: datetime) -> dict[str, int]:
-    """By rule, the runs that it could not see."""
-    query = """select rule, count(*) from rule_results
-               where partition_hour between ? and ? and outcome = 'unknown' group by rule"""
-    return dict(db.execute(query, [first_hour, last_hour]).fetchall())

@@ -37,7 +37,8 @@ class Rule:
     unit: str
     limits: type[Limits]
     # One row per hit: run_id, subject, value, threshold and wasted_core_seconds. Optional: subject_key,
-    # stage_id, execution_id, wasted_gib_hours, and stands_alone, which keeps it from being a symptom.
+    # stage_id, execution_id, wasted_gib_hours, stands_alone, which keeps it from being a symptom, and
+    # other_subject_keys, the other places that the hit may stand for, which this run then does not prove fixed.
     sql: str
     # Gets a hit and its run. None withdraws the hit.
     explain: Callable[[Row, Run], Wording | None]

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from .. import rules as built_in_rules
 from ..errors import AnalyzerError
+from ..redaction import without_secrets
 from ..settings import Settings
 from ..settings.fields import by_setting_name, explain, unknown_name
 from ..settings.ownership import matches
@@ -61,7 +62,7 @@ class RuleBook:
                 raise ValueError(f"there is already a rule named {rule.name}")
             rule.limits()
         except (Exception, SystemExit) as error:  # It is the team's code, and can raise anything.
-            self.broken[file.name] = f"{type(error).__name__}: {error}"
+            self.broken[file.name] = without_secrets(f"{type(error).__name__}: {error}")
         else:
             self.rules[rule.name] = rule
             self._files.append(file)

@@ -11,6 +11,7 @@ from .. import hours
 from ..memory.catalogue import Catalogue
 from ..memory.table import stage_memory_table
 from ..problems.names import without_dates
+from ..redaction import without_secrets
 from ..sources.snapshot import unpack
 from ..warehouse.connection import Warehouse, transaction
 from ..warehouse.rows import Row, fetch, fetch_value, insert, sql_beside, stage_rows
@@ -57,7 +58,11 @@ def _replace_hour(db: Database, hour: datetime, runs: list[Row], catalogue: Cata
         failure = {"tries": 1, "last_tried_at": hours.now(), "tried_as": UNDERIVABLE}
         failures = [vars(run) | failure | {"error": errors[run.run_id]} for run in runs if run.run_id in errors]
         insert(db, "collection_failures", failures)
-        db.execute("update hours set derived_revision = revision where partition_hour = ?", [hour])
+        db.execute(
+            """update hours set derived_revision = revision, derived_with = current_setting('memory_limit')
+               where partition_hour = ?""",
+            [hour],
+        )
 
 
 def row_counts(db: Database, tables: tuple[str, ...], hour: datetime) -> dict[str, int]:
@@ -126,8 +131,9 @@ def _culprits(db: Database, runs: list[Row], catalogue: Catalogue) -> Iterator[t
         except _CAUSED_BY_THE_DATA as error:
             db.rollback()
             if len(batch) == 1:
+                cause = without_secrets(str(error).splitlines()[0])[:200]
                 hint = "; raise storage.memory_limit" if isinstance(error, duckdb.OutOfMemoryException) else ""
-                yield batch[0].run_id, f"its metrics cannot be derived: {str(error).splitlines()[0][:200]}{hint}"
+                yield batch[0].run_id, f"its metrics cannot be derived: {cause}{hint}"
             else:
                 middle = len(batch) // 2
                 yield from _culprits(db, batch[:middle], catalogue)

@@ -110,3 +110,13 @@ def _describe(result: Any) -> str:
     columns = config.kwargs.get("column") or ", ".join(config.kwargs.get("column_list", ()))
     found = result.result.get("unexpected_count", result.result.get("observed_value"))
     return f"{config.type}({columns}): {found} rows"
+
+
+def store_unmet(db: Database, hour: datetime, unmet: dict[str, list[str]]) -> None:
+    db.execute(
+        """merge into hours using (select $hour as partition_hour, map($tables, $faults::varchar[][]) as unmet)
+           using (partition_hour)
+           when matched then update set unmet_expectations = unmet
+           when not matched then insert (partition_hour, revision, unmet_expectations) values ($hour, 0, unmet)""",
+        {"hour": hour, "tables": list(unmet), "faults": list(unmet.values())},
+    )

@@ -1,6 +1,15 @@
-with job_properties as (
-    select run_id, key, min(value) as value, count(distinct value) > 1 as varies
-    from (select run_id, unnest(map_entries(properties), max_depth := 2) from job_documents)
+with jobs as (
+    select run_id, properties, count(*) over run as job_count, count(*) over (run order by jobId desc) as jobs_left
+    from job_documents
+    window run as (partition by run_id)
+),
+
+job_properties as (
+    select
+        run_id, key, min(value) as value,
+        -- The application's own is one that is set early and stays set. On a shared cluster they come and go.
+        count(distinct value) > 1 or count(*) < max(jobs_left) or 2 * count(*) <= max(job_count) as varies
+    from (select run_id, job_count, jobs_left, unnest(map_entries(properties), max_depth := 2) from jobs)
     -- These belong to a query, and are in sql_executions.
     where key not like 'spark.sql.%'
     group by run_id, key

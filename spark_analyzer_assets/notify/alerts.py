@@ -8,6 +8,7 @@ from duckdb import DuckDBPyConnection as Database
 
 from .. import hours
 from ..problems.mutes import unmuted_findings
+from ..problems.status import is_open
 from ..settings import Settings
 from ..units import counted
 from ..warehouse.connection import transaction
@@ -53,7 +54,7 @@ def queue_problem_alerts(db: Database, settings: Settings) -> None:
 
 
 def _news(problem: Row, finding: Row, settings: Settings) -> str | None:
-    if problem.mute_reason or problem.status == "fixed":
+    if problem.mute_reason or not is_open(problem):
         return None
     if problem.job is None:
         # Each unidentified run is a new problem, but the same words every hour would be noise.

@@ -9,11 +9,13 @@ from zoneinfo import ZoneInfo
 from duckdb import DuckDBPyConnection as Database
 
 from .. import hours
+from ..collecting.coverage import coverage
 from ..problems.refresh import newest_run_end
+from ..problems.status import FIXED, WITHIN_LIMIT, is_open
 from ..settings import Settings
 from ..units import counted
 from ..warehouse.connection import transaction
-from ..warehouse.rows import Row, fetch, fetch_value, insert, milestone, reach_milestone
+from ..warehouse.rows import Row, fetch, insert, milestone, reach_milestone
 from .message import Item, Message, Section, section
 from .outbox import enqueue, not_yet_announced
 from .wording import problem_item, waste_text
@@ -46,7 +48,7 @@ def _weekly_total(problems: list[Row], settings: Settings) -> str:
 
 
 def _open(problems: list[Row]) -> list[Row]:
-    return [problem for problem in problems if problem.status != "fixed"]
+    return [problem for problem in problems if is_open(problem)]
 
 
 def _summary(problems: list[Row], settings: Settings) -> str:
@@ -78,29 +80,27 @@ def _sections(problems: list[Row], changed_ids: Container[str], settings: Settin
     return [
         listed(top_heading, top + [p for p in rest if p.problem_id not in changed_ids], in_brief=False),
         listed("Also new or worse", [p for p in rest if p.problem_id in changed_ids], in_brief=True),
-        listed("Fixed", [p for p in problems if p.status == "fixed" and p.problem_id in changed_ids], in_brief=True),
+        *(
+            listed(heading, [p for p in problems if p.status == status and p.problem_id in changed_ids], in_brief=True)
+            for status, heading in ((FIXED, "Fixed"), (WITHIN_LIMIT, "No longer over the limit"))
+        ),
     ]
 
 
 def _coverage(db: Database) -> list[str]:
     """By the clock rather than by the newest run, so that silence does not look like health."""
     since = hours.hour_of(hours.now() - _DAY)
+    seen = coverage(db, since)
     (runs,) = fetch(
         db,
-        """select count(*) as collected, count(*) filter (is_partial) as partial,
-                  count(*) filter (owner is null) as unowned, count(*) filter (job is null) as unidentified
+        """select count(*) filter (owner is null) as unowned, count(*) filter (job is null) as unidentified
            from applications where partition_hour >= ?""",
         [since],
     )
-    failed = fetch_value(
-        db,
-        """select count(*) from collection_failures anti join collected_runs using (source, app_id, attempt_id)
-           where partition_hour >= ?""",
-        [since],
-    )
     return [
-        f"Runs since {since:%Y-%m-%d %H:%M} UTC: {runs.collected + failed:,} listed, {runs.collected:,} collected, "
-        f"{runs.partial:,} partial, {failed:,} failed.",
+        f"Runs since {since:%Y-%m-%d %H:%M} UTC: {seen.analysed + seen.failed:,} listed, {seen.analysed:,} collected, "
+        f"{seen.partial:,} partial, {seen.failed:,} failed."
+        + (f" Still running: {seen.running:,}." if seen.running else ""),
         f"Of those collected, without an owner: {runs.unowned:,}; without an identified job: {runs.unidentified:,}.",
     ]
 
@@ -112,10 +112,8 @@ def build_digests(db: Database, settings: Settings) -> list[Digest]:
         db, "from problems where mute_reason is null order by weekly_equivalent_core_seconds desc, problem_id"
     )
     by_owner: defaultdict[str | None, list[Row]] = defaultdict(list)
-    # As in the settings, an owner is the same in any letter case.
-    spellings = {name.lower(): name for name in (*sorted(p.owner for p in problems if p.owner), *settings.owners)}
     for problem in problems:
-        by_owner[spellings[problem.owner.lower()] if problem.owner else None].append(problem)
+        by_owner[problem.owner].append(problem)
     unowned = by_owner.pop(None, [])
 
     digests, totals = [], []
@@ -129,7 +127,7 @@ def build_digests(db: Database, settings: Settings) -> list[Digest]:
             digests.append(Digest(owner, message, channels))
             totals.append(Item(f"{owner}: {_summary(own, settings)}{'' if channels else ' Has no channel.'}"))
 
-    fixed = sum(problem.status == "fixed" and problem.problem_id in changed_ids for problem in problems)
+    fixed = sum(problem.status == FIXED and problem.problem_id in changed_ids for problem in problems)
     lines = [
         f"{_summary(problems, settings)} {fixed:,} fixed since the last digest.",
         f"Unowned: {_summary(unowned, settings)}",

@@ -2,14 +2,19 @@
 
 import math
 
+from ..problems.status import FIXED, is_open
 from ..settings import Prices
-from ..units import counted, format_core_time, format_duration
+from ..units import counted, format_core_time, format_duration, format_size
 from ..warehouse.rows import Row
 from .message import Item, Link
 
 _DATA_FIELDS = (
     *("problem_id", "job", "owner", "rule", "subject", "status", "value", "threshold", "unit"),
-    *("weekly_wasted_core_seconds", "weekly_wasted_gib_hours", "weekly_wasted_cost", "url", "ticket"),
+    *("weekly_wasted_core_seconds", "weekly_wasted_gib_hours", "weekly_wasted_cost", "url", "ticket", "environment"),
+)
+_SIMILAR_INPUT = 0.75
+NO_LONGER_OVER_THE_LIMIT = (
+    "It is no longer over the limit. The rule or its limits were changed, so this is not counted as a fix or a saving."
 )
 
 
@@ -33,8 +38,13 @@ def weekly_waste(problem: Row, prices: Prices) -> str:
     return waste_text(problem.weekly_wasted_core_seconds, problem.weekly_wasted_gib_hours, prices)
 
 
+def job_label(problem: Row) -> str:
+    job = problem.job or f"{problem.app_name} (unidentified)"
+    return f"{job} ({problem.environment})" if problem.shares_job_name else str(job)
+
+
 def headline(problem: Row) -> str:
-    return f"{problem.job or f'{problem.app_name} (unidentified)'}: {problem.rule} in {problem.subject}"
+    return f"{job_label(problem)}: {problem.rule} in {problem.subject}"
 
 
 def _change(before: float, after: float) -> str:
@@ -42,13 +52,31 @@ def _change(before: float, after: float) -> str:
 
 
 def measured_saving(problem: Row) -> str:
+    gone = f"Gone for {counted(problem.clean_run_count, 'run')}."
     before, after = problem.core_seconds_before, problem.core_seconds_after
+    if before is None:
+        return f"{gone} No saving is given, because no job has completed runs from both before and after."
     return (
-        f"Gone for {counted(problem.clean_run_count, 'run')}. Per run, core time went from {format_core_time(before)} "
+        f"{gone} Per run, core time went from {format_core_time(before)} "
         f"to {format_core_time(after)}{_change(before, after)}, and duration from "
         f"{format_duration(problem.duration_seconds_before)} to {format_duration(problem.duration_seconds_after)}"
-        f"{_change(problem.duration_seconds_before, problem.duration_seconds_after)}."
+        f"{_change(problem.duration_seconds_before, problem.duration_seconds_after)}.{_input_change(problem)}"
     )
+
+
+def _input_change(problem: Row) -> str:
+    before, after = problem.input_bytes_before, problem.input_bytes_after
+    if not before or after is None or _SIMILAR_INPUT * before <= after <= before / _SIMILAR_INPUT:
+        return ""
+    return (
+        f" Its input also {'fell' if after < before else 'grew'}, from {format_size(before)} to {format_size(after)}"
+        f"{_change(before, after)}, so these runs did not do the same work."
+    )
+
+
+def ending(problem: Row) -> str:
+    """What is said of a problem that is not open any more."""
+    return measured_saving(problem) if problem.status == FIXED else NO_LONGER_OVER_THE_LIMIT
 
 
 def worsening(problem: Row) -> str:
@@ -57,15 +85,15 @@ def worsening(problem: Row) -> str:
 
 
 def problem_item(problem: Row, prices: Prices, *, in_brief: bool = False) -> Item:
-    if problem.status == "fixed":
-        lines = [measured_saving(problem)]
+    if not is_open(problem):
+        lines = [ending(problem)]
     else:
         runs = counted(problem.run_count, "run")
         cost = f"Wastes about {weekly_waste(problem, prices)} a week; seen in {runs}."
         if not problem.weekly_equivalent_core_seconds:
             cost = f"Seen in {runs}; no waste was measured."
         lines = [cost] if in_brief else [problem.message, cost, f"Fix: {problem.advice}"]
-    links = [Link("Spark UI", problem.url)] if problem.url and problem.status != "fixed" else []
+    links = [Link("Spark UI", problem.url)] if problem.url and is_open(problem) else []
     links += [Link(problem.ticket, problem.ticket_url)] if problem.ticket_url else []
     data = {name: getattr(problem, name) for name in _DATA_FIELDS}
     return Item(f"[{problem.status}] {headline(problem)}", lines, links, data)

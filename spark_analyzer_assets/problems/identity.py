@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection as Database
 
 from ..settings import Settings
 from ..settings.ownership import matches
-from ..warehouse.rows import Row, fetch, fetch_value, stage_rows
+from ..warehouse.rows import Row, fetch, fetch_column, fetch_value, stage_rows
 from .names import recurring_name
 
 _LABEL = "spark.kubernetes.driver.label."
@@ -106,9 +106,39 @@ def _spelled_as_in(settings: Settings, owner: str | None) -> str | None:
     return owner and next((name for name in known if name.lower() == owner.lower()), owner)
 
 
+def _note_environments(db: Database, settings: Settings) -> dict[str, str]:
+    """By source. The warehouse remembers them, so that a cluster that is gone can leave the settings."""
+    stored = dict(db.execute("select name, environment from sources where environment is not null").fetchall())
+    spellings = {name.lower(): name for name in (*fetch_column(db, "select name from sources"), *stored.values())}
+    for source in settings.sources:
+        environment = source.environment and spellings.setdefault(source.environment.lower(), source.environment)
+        if environment != stored.get(source.name):
+            db.execute(
+                """merge into sources using (select $name as name, $environment::varchar as environment) using (name)
+                   when matched then update by name when not matched then insert by name""",
+                {"name": source.name, "environment": environment},
+            )
+            stored[source.name] = environment
+    return {source: environment for source, environment in stored.items() if environment}
+
+
+def unify_owner_spellings(db: Database) -> None:
+    """For owners that the settings do not name, so that every table and message has one spelling of each."""
+    db.execute(
+        """update applications set owner = spelling
+           from (
+               select lower(owner) as team, max(owner) as spelling from applications
+               group by team having min(owner) != max(owner)
+           )
+           where lower(owner) = team and owner != spelling"""
+    )
+
+
 def identify_runs(db: Database, settings: Settings, hour: datetime | None = None) -> int:
     """Names the runs that have no job and owner yet, or got them under other settings. Returns how many."""
-    digest = hashlib.sha1(repr((settings.job_patterns, settings.owner_rules, list(settings.owners))).encode())
+    environments = _note_environments(db, settings)
+    shared = [sorted(environments.items())] if environments else []
+    digest = hashlib.sha1(repr((settings.job_patterns, settings.owner_rules, list(settings.owners), *shared)).encode())
     parameters = {
         "digest": digest.hexdigest()[:16],
         "first": hour or datetime.min,
@@ -117,7 +147,7 @@ def identify_runs(db: Database, settings: Settings, hour: datetime | None = None
     in_range = "partition_hour between $first and $last"
     query = f"""
         with runs as materialized (
-            select run_id, name, spark_user from applications
+            select run_id, source, name, spark_user from applications
             where {in_range} and identified_with is distinct from $digest
             order by partition_hour limit {_BATCH_RUNS}
         )
@@ -129,19 +159,26 @@ def identify_runs(db: Database, settings: Settings, hour: datetime | None = None
             where {in_range} and run_id in (select run_id from runs) group by run_id
         ) using (run_id)
     """
-    columns = ("run_id", "job", "job_reason", "owner", "owner_reason")
+    columns = ("run_id", "environment", "job", "job_reason", "owner", "owner_reason")
     stale = f"select count(*) from applications where {in_range} and identified_with is distinct from $digest"
     count: int = fetch_value(db, stale, parameters)
     while count and (runs := fetch(db, query, parameters)):
         rows = []
         for run in runs:
             job, reason = job_of(run, settings)
-            rows.append(dict(zip(columns, (run.run_id, job, reason, *owner_of(run, job, settings)), strict=True)))
+            identity = (
+                run.run_id,
+                environments.get(run.source, run.source),
+                job,
+                reason,
+                *owner_of(run, job, settings),
+            )
+            rows.append(dict(zip(columns, identity, strict=True)))
         stage_rows(db, "identities", dict.fromkeys(columns, "varchar"), rows)
         db.execute(
             f"""update applications
                 set job = new.job, job_reason = new.job_reason, owner = new.owner, owner_reason = new.owner_reason,
-                    identified_with = $digest
+                    environment = new.environment, identified_with = $digest
                 from identities as new where new.run_id = applications.run_id and {in_range}""",
             parameters,
         )

@@ -9,6 +9,7 @@ from ..judging.memory_rules import peaks_of
 from ..memory.sizing import Sizer
 from ..units import counted, format_size
 from ..warehouse.rows import Row, fetch, stage_rows
+from .status import is_open
 
 if TYPE_CHECKING:
     from ..deployment import Deployment
@@ -17,16 +18,16 @@ _DAYS = 30
 _RECENT_PEAKS = """
     with peaks as (
         select
-            job, role, count(peak_heap_bytes) as measured_runs, max(columns('^peak_')),
+            job, environment, role, count(peak_heap_bytes) as measured_runs, max(columns('^peak_')),
             count(*) filter (spill_bytes > 0 or memory_failure is not null) as short_runs
         from (from memory where partition_hour >= $since)
         join (from applications where partition_hour >= $since) using (run_id)
         where job in (select job from oversized)
-        group by job, role
+        group by job, environment, role
     )
     select problem_id, peaks.*, platform, settings, node_type
     from oversized
-    join peaks using (job, role)
+    join peaks using (job, environment, role)
     join applications using (run_id)
     join run_settings using (run_id)
     join memory using (run_id, role)
@@ -35,12 +36,13 @@ _RECENT_PEAKS = """
 
 
 def size_over_recent_runs(db: Database, deployment: "Deployment", problems: list[Row], as_of: datetime) -> None:
-    oversized = {p.problem_id: p for p in problems if p.rule.endswith("_memory_oversized") and p.status != "fixed"}
+    oversized = {p.problem_id: p for p in problems if p.rule.endswith("_memory_oversized") and is_open(p)}
     if not oversized:
         return
-    columns = ("problem_id", "job", "role", "run_id")
+    columns = ("problem_id", "job", "environment", "role", "run_id")
     rows = [
-        dict(zip(columns, (key, p.job, p.rule.split("_")[0], p.run_id), strict=True)) for key, p in oversized.items()
+        dict(zip(columns, (key, p.job, p.environment, p.rule.split("_")[0], p.last_run_id), strict=True))
+        for key, p in oversized.items()
     ]
     stage_rows(db, "oversized", dict.fromkeys(columns, "varchar"), rows)
     for job in fetch(db, _RECENT_PEAKS, {"since": as_of - timedelta(days=_DAYS)}):

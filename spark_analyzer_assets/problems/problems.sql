@@ -45,7 +45,7 @@ latest as materialized (
 ),
 
 read_tables as materialized (
-    select problem_id, problem_key, any_value(path) as path
+    select problem_id, problem_key, environment, any_value(path) as path
     from latest
     left join (from scans where partition_hour >= getvariable('first_hour')) using (run_id, subject)
     where rule = 'small_files_read' and problem_key != 'an unnamed scan'
@@ -53,16 +53,24 @@ read_tables as materialized (
 ),
 
 -- A table can be read by name and written by path. Of several writers, the one with the most files is to blame.
+-- A name means another table in another environment, but a full path is the same everywhere.
 writers as (
     select problem_id, job, arg_max(name, ended_at) as name, arg_max(owner, ended_at) as owner
-    from (select problem_id, unnest(list_distinct([problem_key, path])) as place from read_tables)
+    from (select problem_id, environment, unnest(list_distinct([problem_key, path])) as place from read_tables) as read
     join (
         select run_id, file_count, unnest(list_distinct([subject_key, path])) as place
         from writes where partition_hour >= getvariable('first_hour') and file_bytes < 32 * 1024 * 1024 * file_count
     ) using (place)
-    join (from applications where partition_hour >= getvariable('first_hour')) using (run_id)
+    join (from applications where partition_hour >= getvariable('first_hour')) as runs using (run_id)
+    where runs.environment = read.environment or place like '%://%'
     group by problem_id, job
-    qualify row_number() over (partition by problem_id order by sum(file_count) desc, job) = 1
+    qualify row_number() over (
+        partition by problem_id order by bool_or(runs.environment = read.environment) desc, sum(file_count) desc, job
+    ) = 1
+),
+
+shared_names as (
+    select job from window_runs where job is not null group by job having count(distinct environment) > 1
 )
 
 select
@@ -74,15 +82,19 @@ select
     if(is_table, writers.owner, latest.owner) as owner,
     latest.is_interactive and not is_table as is_interactive,
     if(is_table, followed.jobs, null) as reader_jobs,
-    latest.rule, latest.subject, latest.problem_key as subject_key, latest.app_name, latest.run_id,
+    latest.rule, latest.subject, latest.problem_key as subject_key, latest.app_name, latest.run_id as last_run_id,
+    latest.environment,
+    coalesce(latest.job in (from shared_names), false) as shares_job_name,
+    (select any_value(judged_limits) from last_limits where (problem_id, run_id) = (latest.problem_id, latest.run_id))
+        as judged_limits,
     latest.value, latest.threshold, latest.unit, latest.message, latest.advice, latest.url, latest.evidence,
     latest.started_at as last_run_started_at,
     last_waste as last_equivalent_core_seconds,
     first_seen_at, last_seen_at, run_count, recent_runs, daily_waste,
-    if(status = 'fixed', 0, coalesce(week_wasted_core_seconds, all_wasted_core_seconds / weeks))
+    if(has_ended, 0, coalesce(week_wasted_core_seconds, all_wasted_core_seconds / weeks))
         as weekly_wasted_core_seconds,
-    if(status = 'fixed', 0, coalesce(week_wasted_gib_hours, all_wasted_gib_hours / weeks)) as weekly_wasted_gib_hours,
-    if(status = 'fixed', 0, coalesce(week_waste, all_waste / weeks)) as weekly_equivalent_core_seconds
+    if(has_ended, 0, coalesce(week_wasted_gib_hours, all_wasted_gib_hours / weeks)) as weekly_wasted_gib_hours,
+    if(has_ended, 0, coalesce(week_waste, all_waste / weeks)) as weekly_equivalent_core_seconds
 from statuses
 join followed using (problem_id)
 join totals using (problem_id)

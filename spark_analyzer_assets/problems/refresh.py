@@ -10,8 +10,8 @@ from ..judging.history import judge_history
 from ..settings import Settings
 from ..units import counted
 from ..warehouse.connection import transaction
-from ..warehouse.rows import Row, fetch, fetch_value, insert, milestone, reach_milestone, sql_beside
-from .identity import identify_runs, owner_of_table
+from ..warehouse.rows import Row, fetch, fetch_value, forget_milestones, insert, milestone, reach_milestone, sql_beside
+from .identity import identify_runs, owner_of_table, unify_owner_spellings
 from .memory_advice import size_over_recent_runs
 from .mutes import mute_reason
 
@@ -38,7 +38,8 @@ def refresh_problems(deployment: "Deployment") -> dict[str, str]:
         started_at = hours.now()
         history_step = f"history judged with {deployment.rule_book.digest}"
         if identify_runs(db, settings) or not milestone(db, history_step):
-            db.execute("delete from milestones where name like 'history judged with %'")
+            forget_milestones(db, "history judged with ")
+        unify_owner_spellings(db)
         changed = "select min(partition_hour) from hours where greatest(judged_at, stored_at) >= ?"
         since = fetch_value(db, changed, [milestone(db, history_step) or datetime.min])
         broken = judge_history(db, deployment, since) if since else {}
@@ -61,11 +62,14 @@ def _follow_problems(db: Database, deployment: "Deployment") -> list[Row]:
     }.items():
         db.execute(f"set variable {name} = ?", [value])
     db.execute(sql_beside(__file__, "attributed"))
+    db.execute(sql_beside(__file__, "claim_ids"))
     db.execute(sql_beside(__file__, "life_cycle"))
     problems = fetch(db, sql_beside(__file__, "problems"))
     for problem in problems:
         if problem.is_table:
             _hand_to_writer(problem, settings)
+    problems += fetch(db, sql_beside(__file__, "outlived"))
+    for problem in problems:
         problem.mute_reason = mute_reason(settings, problem.job, problem.rule, problem.subject)
     size_over_recent_runs(db, deployment, problems, as_of)
     for problem in problems:

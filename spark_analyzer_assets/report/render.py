@@ -1,19 +1,21 @@
 """Gathers the report's data, and puts it into one file with its styles, its script and Plotly."""
 
 import json
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jinja2
 
 from .. import hours
+from ..collecting.coverage import coverage
 from ..home import replace_file
 from ..notify.message import one_line
-from ..notify.wording import measured_saving
+from ..notify.wording import NO_LONGER_OVER_THE_LIMIT, job_label, measured_saving
 from ..problems.refresh import newest_run_end
+from ..problems.status import FIXED, WITHIN_LIMIT, is_open
 from ..units import counted
-from ..warehouse.rows import Row, fetch
+from ..warehouse.rows import Row, fetch, fetch_value
 from .evidence import evidence_chart
 
 if TYPE_CHECKING:
@@ -41,15 +43,9 @@ def _report_data(deployment: "Deployment") -> dict[str, Any]:
     with deployment.warehouse.connect() as db:
         as_of = newest_run_end(db)
         problems = fetch(db, "from problems order by weekly_equivalent_core_seconds desc, problem_id")
-        (week,) = fetch(
-            db,
-            """select count(*) as runs, count(*) filter (is_partial) as partial, count(distinct job) as jobs,
-                      (select count(*) from collection_failures
-                       anti join collected_runs using (source, app_id, attempt_id)
-                       where partition_hour > $end - interval 7 days) as failed
-               from applications where ended_at > $end - interval 7 days""",
-            {"end": as_of},
-        )
+        week_start = hours.hour_of(as_of - timedelta(days=7)) + hours.HOUR
+        seen = coverage(db, week_start)
+        jobs = fetch_value(db, "select count(distinct job) from applications where partition_hour >= ?", [week_start])
     first_day = min((problem.first_seen_at for problem in problems), default=as_of).date()
     rules = deployment.rule_book.rules
     return {
@@ -58,7 +54,7 @@ def _report_data(deployment: "Deployment") -> dict[str, Any]:
         "asOf": _minute(as_of),
         "firstDay": str(first_day),
         "dayCount": (as_of.date() - first_day).days + 1,
-        "week": vars(week),
+        "week": {"runs": seen.analysed, "partial": seen.partial, "failed": seen.failed, "jobs": jobs},
         "price": settings.prices.core_hour,
         "currency": settings.prices.currency,
         "gibPerCore": round(settings.prices.gib_per_core, 1),
@@ -74,18 +70,19 @@ def _minute(moment: datetime) -> str:
 def _problem_data(problem: Row, first_day: date) -> dict[str, Any]:
     return {
         "id": problem.problem_id,
-        "job": one_line(problem.job or f"{problem.app_name} (unidentified)"),
+        "job": one_line(job_label(problem)),
         "owner": one_line(problem.owner or "(unowned)"),
         "rule": problem.rule,
         "subject": one_line(problem.subject),
-        "status": "muted" if problem.mute_reason and problem.status != "fixed" else problem.status,
+        "status": "muted" if problem.mute_reason and is_open(problem) else problem.status,
         "weekly": round(problem.weekly_equivalent_core_seconds / 3600, 4),
         "runs": problem.run_count,
         "firstSeen": _minute(problem.first_seen_at),
         "lastSeen": _minute(problem.last_seen_at),
         "message": one_line(problem.message, 5000),
         "advice": one_line(problem.advice, 5000),
-        "saving": measured_saving(problem) if problem.status == "fixed" else None,
+        "saving": measured_saving(problem) if problem.status == FIXED else None,
+        "ending": NO_LONGER_OVER_THE_LIMIT if problem.status == WITHIN_LIMIT else None,
         "muteReason": problem.mute_reason,
         "ticket": problem.ticket and [problem.ticket, problem.ticket_url],
         "recent": [[one_line(run["app_id"]), run["url"]] for run in problem.recent_runs],

@@ -36,7 +36,8 @@ def explain(stage: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="disk_spill",
-    detects="The run spills much to disk. The subject is the stage that spilled most.",
+    detects="The run spills much to disk. The stage that spilled most gets a finding, and so does any other whose "
+    "call site passes the limit by itself.",
     why="What does not fit in a task's memory is serialized, written, read back and merged.",
     waste="The time to write the spill and read it back at `disk_speed`, up to half of each stage's task time.",
     unit="bytes",
@@ -44,19 +45,40 @@ RULE = Rule(
     needs=("stages",),
     stage_causes=("data_skew", "partition_skew", "huge_partition", "exploding_join"),
     sql=f"""
+        with spills as (
+            select
+                stages.*, limits.spilled as threshold,
+                sum(disk_spill_bytes) over run as value,
+                least(2 * disk_spill_bytes / limits.disk_speed, task_seconds / 2) as own_waste,
+                sum(disk_spill_bytes) over (partition by run_id, name) as call_site_bytes,
+                row_number() over (run order by disk_spill_bytes desc, stage_id, stage_attempt) = 1 as is_worst,
+                row_number() over (
+                    partition by run_id, name order by disk_spill_bytes desc, stage_id, stage_attempt
+                ) = 1 as is_worst_of_call_site
+            from {STAGES_WITH_JOINS} as stages
+            join limits using (run_id)
+            where disk_spill_bytes > 0
+            window run as (partition by run_id)
+        ),
+
+        sites as (
+            select *, call_site_bytes > threshold or bool_or(is_worst) over (partition by run_id, name) as is_reported
+            from spills
+        )
+
         select
-            stages.*, name as subject_key,
-            sum(disk_spill_bytes) over run as value, limits.spilled as threshold,
-            sum(least(2 * disk_spill_bytes / limits.disk_speed, task_seconds / 2)) over run as wasted_core_seconds,
+            *, name as subject_key,
+            -- The worst stage also carries the waste of those that get no finding.
+            sum(own_waste) over (partition by run_id, name)
+            + if(is_worst, coalesce(sum(own_waste) filter (not is_reported) over run, 0), 0) as wasted_core_seconds,
+            list(distinct name) filter (not is_reported and call_site_bytes > least(threshold, value) / 20) over run
+                as other_subject_keys,
             coalesce(max_task_spill_bytes > 4 * median_task_spill_bytes, false) as is_in_few_tasks,
             -- Where the median task spills as well, mending the skew would leave the spill.
             not is_in_few_tasks and max_task_ms > 10 * median_task_ms as stands_alone
-        from {STAGES_WITH_JOINS} as stages
-        join limits using (run_id)
-        where disk_spill_bytes > 0
+        from sites
         window run as (partition by run_id)
-        qualify value > threshold
-            and row_number() over (run order by disk_spill_bytes desc, stage_id, stage_attempt) = 1
+        qualify value > threshold and is_reported and is_worst_of_call_site
     """,
     explain=explain,
 )

@@ -1,4 +1,5 @@
 from ..judging import Limits, Row, Rule, Run, Seconds, Wording, limit
+from ..judging.blind_spots import UNRECOGNISED_SCANS
 from ..units import format_duration
 
 
@@ -74,6 +75,7 @@ RULE = Rule(
                 count(*) as plan_size,
                 first(scans.subject order by scans.file_bytes desc, scans.subject) filter (scans.subject is not null)
                     as subject,
+                list(distinct scans.subject) as tables,
                 first(name order by below.node_id) filter (not regexp_matches(name, 'Scan|Project|Filter')) as operator
             from stage_tops as tops
             join computing as below
@@ -88,7 +90,7 @@ RULE = Rule(
         computed as (
             select
                 run_id, plan, plan_size, stage_plans.subject, operator, stage_plans.execution_id,
-                min(stage_id) as stage_id, sum(task_seconds) as task_seconds
+                min(stage_id) as stage_id, sum(task_seconds) as task_seconds, any_value(tables) as tables
             from (select *, unnest(stage_ids) as stage_id from stage_plans where subject is not null) as stage_plans
             join stages using (run_id, stage_id)
             where status = 'COMPLETE' and stage_attempt = 0
@@ -99,6 +101,7 @@ RULE = Rule(
             select
                 run_id, subject, plan_size, operator,
                 count(*) as times,
+                any_value(tables) as tables,
                 count(distinct execution_id) as queries,
                 min(execution_id) as first_execution_id,
                 max(execution_id) as execution_id,
@@ -110,6 +113,8 @@ RULE = Rule(
 
         select
             run_id, subject, operator, times, queries, first_execution_id, execution_id,
+            -- The work is named for its largest table, which can change while the work stays as it is.
+            flatten(list(tables) over (partition by run_id, subject)) as other_subject_keys,
             sum(repeat_seconds) over (partition by run_id, subject) as value,
             limits.repeated_time as threshold,
             value as wasted_core_seconds
@@ -119,7 +124,7 @@ RULE = Rule(
         qualify value > threshold
             and row_number() over (partition by run_id, subject order by plan_size desc, execution_id) = 1
     """,
-    blind_spots="""
+    blind_spots=f"""
         -- From the REST API, a plan's text cannot always be matched to its nodes, nor its nodes to stages.
         select run_id, 'the REST API does not show which stages ran some plans; use --fetch logs' as reason
         from stages
@@ -127,6 +132,12 @@ RULE = Rule(
         where execution_id is not null and len(operators) = 0 and input_bytes > 0
         group by run_id, limits.repeated_time
         having count(*) > 1 and sum(task_seconds) > limits.repeated_time
+        union all
+        select run_id, reason
+        from ({UNRECOGNISED_SCANS})
+        join applications using (run_id)
+        join limits using (run_id)
+        where task_seconds > limits.repeated_time
     """,
     explain=explain,
 )

@@ -1,4 +1,5 @@
 from ..judging import Limits, Number, Row, Rule, Run, Wording, limit
+from ..judging.blind_spots import INPUT_OUTSIDE_SQL, UNRECOGNISED_SCANS
 
 
 class PartitionScanLimits(Limits):
@@ -46,12 +47,16 @@ RULE = Rule(
         join limits using (run_id)
         where value > threshold
     """,
-    blind_spots="""
-        select run_id, format('Spark reports no partition count for {}', subject) as reason
+    blind_spots=f"""
+        select run_id, format('Spark reports no partition count for {{}}', subject) as reason
         from scans
         join limits using (run_id)
         where partition_count is null
             and (file_count is null or (format = 'iceberg' and file_count > limits.partitions))
+        union all
+        {INPUT_OUTSIDE_SQL}
+        union all
+        {UNRECOGNISED_SCANS}
     """,
     explain=explain,
 )

@@ -1,4 +1,6 @@
 from ..judging import Limits, Number, Row, Rule, Run, Wording, limit
+from ..judging.blind_spots import UNRECOGNISED_JOINS
+from ..judging.plans import tables_beneath
 
 
 class ExplodingJoinLimits(Limits):
@@ -32,7 +34,7 @@ RULE = Rule(
     unit="rows",
     limits=ExplodingJoinLimits,
     needs=("sql",),
-    sql="""
+    sql=f"""
         select
             run_id, execution_id, stage_id, strategy, keys, left_rows, right_rows,
             coalesce(
@@ -41,21 +43,29 @@ RULE = Rule(
                 'the join on (' || keys || ')',
                 'a ' || strategy
             ) as subject,
+            -- A side is named for its largest table, which can change while the join stays as it is.
+            flatten([
+                ['the join of ' || one || ' and ' || other for other in join_tables] || ['the join of ' || one]
+                for one in join_tables[:20]
+            ]) as other_subject_keys,
             left_rows + right_rows as input_rows,
             -- A scalar on one side is no product, however long the other side is.
             coalesce(compared_pairs > limits.pairs and least(left_rows, right_rows) > 1, false) as compares_too_many,
             if(compares_too_many, compared_pairs, output_rows) as value,
             if(compares_too_many, limits.pairs, greatest(limits.rows, limits.ratio * input_rows)) as threshold,
             task_seconds * (1 - input_rows / value) as wasted_core_seconds
-        from joins
+        from (select *, {tables_beneath("joins", "joins.node_id")} as join_tables from joins)
         join limits using (run_id)
         where input_rows > 0 and value > threshold
     """,
-    blind_spots="""
-        select run_id, format('Spark did not count the rows that went into a join in query {}', execution_id) as reason
+    blind_spots=f"""
+        select
+            run_id, format('Spark did not count the rows that went into a join in query {{}}', execution_id) as reason
         from joins
         join limits using (run_id)
         where (left_rows is null or right_rows is null) and (output_rows > limits.rows or keys is null)
+        union all
+        {UNRECOGNISED_JOINS}
     """,
     explain=explain,
 )

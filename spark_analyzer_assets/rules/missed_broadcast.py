@@ -1,4 +1,6 @@
 from ..judging import Bytes, Limits, Number, Row, Rule, Run, Seconds, Wording, limit
+from ..judging.blind_spots import UNRECOGNISED_JOINS
+from ..judging.plans import tables_beneath
 from ..judging.remedies import broadcast_hint
 from ..units import format_duration, format_size
 
@@ -28,21 +30,33 @@ RULE = Rule(
     unit="bytes",
     limits=MissedBroadcastLimits,
     needs=("sql", "stages"),
-    sql="""
+    sql=f"""
         select
             run_id, execution_id, stage_id, strategy, broadcastable_side, left_bytes, right_bytes,
             if(broadcastable_side = 'left', left_table, right_table) as small_table,
-            coalesce(small_table, format('the join on ({})', keys)) as subject,
+            coalesce(small_table, format('the join on ({{}})', keys)) as subject,
             if(broadcastable_side = 'left', left_bytes, right_bytes) as value,
             limits.small_side as threshold,
+            -- A side is named for its largest table, which can change while the join stays as it is.
+            {tables_beneath("joins", "child_ids[if(broadcastable_side = 'left', 1, 2)]")} as other_subject_keys,
             -- Where the large side needed no shuffle of its own, there is none to save.
             if(broadcastable_side = 'left', right_bytes, left_bytes) / greatest(value, 1) as size_ratio,
             task_seconds + shuffle_seconds as join_seconds,
             shuffle_seconds as wasted_core_seconds
         from joins
         join limits using (run_id)
+        join (select run_id, execution_id, node_id, child_ids from plan_nodes) using (run_id, execution_id, node_id)
         where broadcastable_side is not null
             and value < threshold and size_ratio > limits.ratio and join_seconds > limits.min_task_time
+    """,
+    blind_spots=f"""
+        select run_id, format('Spark reports no size for either side of a join in query {{}}', execution_id) as reason
+        from joins
+        join limits using (run_id)
+        where regexp_matches(strategy, 'SortMerge|ShuffledHash') and coalesce(left_bytes, right_bytes) is null
+            and task_seconds > limits.min_task_time
+        union all
+        {UNRECOGNISED_JOINS}
     """,
     explain=explain,
 )

@@ -1,4 +1,6 @@
 from ..judging import Bytes, Limits, Row, Rule, Run, Wording, limit
+from ..judging.blind_spots import UNRECOGNISED_JOINS
+from ..judging.plans import tables_beneath
 from ..units import MIB, format_size
 
 THRESHOLD_KEYS = ("spark.sql.autoBroadcastJoinThreshold", "spark.sql.adaptive.autoBroadcastJoinThreshold")
@@ -29,7 +31,7 @@ RULE = Rule(
     unit="bytes",
     limits=BroadcastLimits,
     needs=("sql",),
-    sql="""
+    sql=f"""
         select
             nodes.run_id, nodes.execution_id,
             coalesce(
@@ -40,6 +42,7 @@ RULE = Rule(
                 ),
                 'a broadcast of computed rows'
             ) as subject,
+            {tables_beneath("nodes", "nodes.node_id")} as other_subject_keys,
             coalesce(metrics['data size'], metrics['data size (bytes)']) as value,
             limits.size as threshold,
             (coalesce(metrics['time to build'], 0) + coalesce(metrics['time to broadcast'], 0)) / 1000
@@ -48,6 +51,15 @@ RULE = Rule(
         join applications using (run_id)
         join limits using (run_id)
         where (nodes.name like '%BroadcastExchange' or description like '%EXECUTOR_BROADCAST%') and value > threshold
+    """,
+    blind_spots=f"""
+        select run_id, format('{{}} in query {{}} is not a known broadcast', name, execution_id) as reason
+        from plan_nodes
+        where name like '%BroadcastExchange%' and cardinality(metrics) > 0 and (
+            name not like '%BroadcastExchange' or coalesce(metrics['data size'], metrics['data size (bytes)']) is null
+        )
+        union all
+        {UNRECOGNISED_JOINS}
     """,
     explain=explain,
 )

@@ -29,14 +29,18 @@ RULE = Rule(
     needs=("sql", "stages"),
     sql=r"""
         with udf_stages as (
-            select run_id, stage_id, min(regexp_extract(description, '\[([\w<>.]+)\(', 1)) as function
-            from (select *, unnest(stage_ids) as stage_id from plan_nodes where name = 'BatchEvalPython')
+            select
+                run_id, stage_id, min(regexp_extract(description, '\[([\w<>.]+)\(', 1)) as function,
+                flatten(list(regexp_extract_all(description, '([\w<>.]+)\(', 1))) as functions
+            from (select *, unnest(stage_ids) as stage_id from plan_nodes where name like '%BatchEvalPython%')
             group by run_id, stage_id
         )
 
         select
             run_id,
             trim('the Python UDF ' || function) as subject,
+            -- A stage that calls several is named for one of them.
+            ['the Python UDF ' || other for other in flatten(list(functions))] as other_subject_keys,
             arg_max(execution_id, (task_seconds, stage_id)) as execution_id,
             sum(task_seconds) as value,
             limits.task_time as threshold,
@@ -52,7 +56,7 @@ RULE = Rule(
         from plan_nodes
         join sql_executions using (run_id, execution_id)
         join limits using (run_id)
-        where name = 'BatchEvalPython' and len(stage_ids) = 0 and output_rows > 0
+        where name like '%BatchEvalPython%' and len(stage_ids) = 0 and output_rows > 0
             and sql_executions.task_seconds > limits.task_time
     """,
     explain=explain,

@@ -1,4 +1,5 @@
 from ..judging import Limits, Number, Row, Rule, Run, Seconds, Wording, limit
+from ..settings.fields import Decimal
 from ..units import format_duration, format_size
 
 TUNING_PREFIXES = (
@@ -10,8 +11,8 @@ TUNING_PREFIXES = (
 
 class RegressionLimits(Limits):
     min_duration: Seconds = limit("5m", "The run takes longer than this.")
-    interquartile_ranges: Number = limit(3, "It is over this many interquartile ranges above the upper quartile.")
-    median_ratio: Number = limit(1.5, "And it takes at least this many times the median.")
+    interquartile_ranges: Decimal = limit(3, "It is over this many interquartile ranges above the upper quartile.")
+    median_ratio: Decimal = limit(1.5, "And it takes at least this many times the median.")
     earlier_runs: Number = limit(10, "The job has at least this many earlier runs. The last 30 are compared.")
 
 
@@ -79,7 +80,9 @@ RULE = Rule(
         compared as materialized (
             select slow.run_id, arg_max(history, (history.ended_at, history.run_id)) as usual_run
             from slow
-            join history on history.job = slow.job and history.ended_at < slow.ended_at
+            join history
+                on (history.job, history.environment) = (slow.job, slow.environment)
+                and history.ended_at < slow.ended_at
             where history.duration_seconds <= upper_quartile
             group by slow.run_id
         ),

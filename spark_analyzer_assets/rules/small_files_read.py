@@ -1,4 +1,5 @@
 from ..judging import Bytes, Limits, Number, Row, Rule, Run, Seconds, Wording, limit
+from ..judging.blind_spots import INPUT_OUTSIDE_SQL, UNRECOGNISED_SCANS
 from ..judging.remedies import file_count_for
 from ..units import counted, format_size
 
@@ -52,10 +53,10 @@ RULE = Rule(
         join limits using (run_id)
         where file_count > limits.files and value <= threshold and format is distinct from 'delta_log'
     """,
-    blind_spots="""
+    blind_spots=f"""
         select
             run_id,
-            format('Spark reports no file sizes for {}', subject) || case
+            format('Spark reports no file sizes for {{}}', subject) || case
                 when format = 'hive' then '; it does for Parquet and ORC with spark.sql.hive.convertMetastoreParquet '
                     || 'and convertMetastoreOrc on, and for data source tables'
                 when format in ('parquet', 'orc', 'csv', 'json', 'avro', 'text') and file_count is null
@@ -66,14 +67,13 @@ RULE = Rule(
         join limits using (run_id)
         where file_count is null or (file_bytes is null and file_count > limits.files)
         union all
-        select run_id, format('query {} has no recorded end, so its metrics may be missing', execution_id)
+        select run_id, format('query {{}} has no recorded end, so its metrics may be missing', execution_id)
         from sql_executions
         where status = 'RUNNING'
         union all
-        select run_id, 'it read its input outside SQL, where Spark does not count files'
-        from applications
-        anti join scans using (run_id)
-        semi join (from stages where input_bytes > 0 and execution_id is null) using (run_id)
+        {INPUT_OUTSIDE_SQL}
+        union all
+        {UNRECOGNISED_SCANS}
     """,
     explain=explain,
 )

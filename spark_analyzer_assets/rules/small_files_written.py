@@ -1,4 +1,5 @@
 from ..judging import Bytes, Limits, Number, Row, Rule, Run, Seconds, Wording, limit
+from ..judging.blind_spots import UNRECOGNISED_WRITES
 from ..judging.remedies import file_count_for
 from ..units import counted, format_size
 
@@ -52,15 +53,17 @@ RULE = Rule(
         join limits using (run_id)
         where file_count > limits.files and value <= threshold
     """,
-    blind_spots="""
-        select run_id, format('stage {} wrote files, and Spark does not report how many', stage_id) as reason
+    blind_spots=f"""
+        select run_id, format('stage {{}} wrote files, and Spark does not report how many', stage_id) as reason
         from stages
         anti join (from writes where file_bytes is not null) using (run_id, execution_id)
         where output_bytes > 0 and status = 'COMPLETE'
         union all
-        select run_id, format('query {} has no recorded end, so its metrics may be missing', execution_id)
+        select run_id, format('query {{}} has no recorded end, so its metrics may be missing', execution_id)
         from sql_executions
         where status = 'RUNNING'
+        union all
+        {UNRECOGNISED_WRITES}
     """,
     explain=explain,
 )

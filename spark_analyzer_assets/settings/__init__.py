@@ -1,20 +1,22 @@
 """The settings file, `spark-analyzer.toml`. docs/settings.md describes it."""
 
+import re
 import tomllib
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from ..errors import AnalyzerError
 from .fields import (
     Bytes,
+    Decimal,
+    FirstHour,
     HomePath,
     HomePaths,
-    Interval,
-    Moment,
     Number,
+    RetentionPeriod,
     Section,
     Texts,
     by_setting_name,
@@ -45,8 +47,8 @@ class Override(Section):
 
 
 class Prices(Section):
-    core_hour: Number | None = None
-    gib_hour: Number | None = None
+    core_hour: Decimal | None = None
+    gib_hour: Decimal | None = None
     currency: str = "USD"
     critical_core_hours: Number = 10
 
@@ -65,7 +67,7 @@ class MemorySettings(Section):
 
 
 class ProblemSettings(Section):
-    window: Interval = typed("60d")
+    window: RetentionPeriod = typed("60d")
     clean_runs_to_fix: int = Field(3, ge=1)
 
 
@@ -73,17 +75,28 @@ class ReportSettings(Section):
     title: str = "Spark waste report"
 
 
+class DagsterSettings(Section):
+    prefix: str | None = None
+
+    @field_validator("prefix")
+    @classmethod
+    def _fits_in_a_name(cls, prefix: str | None) -> str | None:
+        if prefix and not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", prefix):
+            raise ValueError("must start with a letter, and have at most 40 letters, digits and underscores")
+        return prefix or None
+
+
 class StorageSettings(Section):
-    keep_snapshots: Interval = typed("14d")
-    keep_detail: Interval = typed("14d")
-    keep_history: Interval = typed("90d")
-    keep_dagster_runs: Interval = typed("30d")
+    keep_snapshots: RetentionPeriod = typed("14d")
+    keep_detail: RetentionPeriod = typed("14d")
+    keep_history: RetentionPeriod = typed("90d")
+    keep_dagster_runs: RetentionPeriod = typed("30d")
     published_detail_hours: int = Field(48, ge=1)
     memory_limit: Bytes = typed("1 GiB")
 
 
 class Settings(Section):
-    start: Moment | None = None
+    start: FirstHour | None = None
     sources: list[SourceSettings] = []
     collect: CollectSettings = CollectSettings()
     rules: Annotated[dict[str, dict[str, Any]], _ByRuleName] = {}
@@ -103,6 +116,7 @@ class Settings(Section):
     report: ReportSettings = ReportSettings()
     jira: JiraSettings | None = None
     storage: StorageSettings = StorageSettings()
+    dagster: DagsterSettings = DagsterSettings()
 
     @model_validator(mode="after")
     def _references_hold(self) -> Self:
@@ -132,19 +146,30 @@ class Settings(Section):
         return by_lowercase.get((owner or "").lower()) or OwnerSettings()
 
 
-def load_settings(file: Path) -> Settings:
-    """The defaults, where there is no file."""
-    if not file.exists():
-        return Settings()
+def read_settings_text(file: Path) -> str:
+    """Empty, which gives the defaults, where there is no file."""
     try:
         if file.stat().st_size > _MAX_FILE_BYTES:
             raise AnalyzerError(f"{file} is over 1 MiB")
-        return Settings.model_validate(tomllib.loads(file.read_text(encoding="utf-8-sig")), context=file.parent)
+        return file.read_text(encoding="utf-8-sig")
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
     except UnicodeDecodeError:
         raise AnalyzerError(f"{file} is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise AnalyzerError(f"{file} cannot be read: {error}") from None
+
+
+def parse_settings(text: str, file: Path) -> Settings:
+    try:
+        return Settings.model_validate(tomllib.loads(text), context=file.parent)
     except RecursionError:
         raise AnalyzerError(f"{file} is nested too deeply") from None
-    except (tomllib.TOMLDecodeError, OSError) as error:
+    except tomllib.TOMLDecodeError as error:
         raise AnalyzerError(f"{file} cannot be read as TOML: {error}") from None
     except ValidationError as error:
         raise AnalyzerError(f"{file}:\n{explain(error)}") from None
+
+
+def load_settings(file: Path) -> Settings:
+    return parse_settings(read_settings_text(file), file)

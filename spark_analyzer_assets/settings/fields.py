@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any
@@ -111,6 +112,23 @@ def _interval(typed: object) -> timedelta:
     return timedelta(seconds=seconds)
 
 
+def _refusing_months(spellings: str) -> BeforeValidator:
+    def check(typed: object) -> object:
+        if match := re.fullmatch(rf"\s*([\d.]+)\s*[{spellings}]\s*", str(typed)):
+            raise ValueError(
+                f"{typed!r} could mean minutes or months; write '{match[1]} minutes', or give days, like '90d'"
+            )
+        return typed
+
+    return BeforeValidator(check)
+
+
+def _plausible(moment: datetime) -> datetime:
+    if moment < hours.EARLIEST:
+        raise ValueError(f"Spark wrote no event logs before {hours.EARLIEST.year}; give a later time")
+    return moment
+
+
 def in_home(path: Path, info: ValidationInfo) -> Path:
     """A relative path counts from the settings file's folder, wherever the process was started."""
     return Path(info.context or ".", path.expanduser()).absolute()
@@ -120,13 +138,39 @@ def _listed(typed: object) -> object:
     return [typed] if isinstance(typed, str) else typed
 
 
+def _one_value_each(typed: object) -> object:
+    """A list typed as one text would be one value that matches nothing. In a list, a plain name may hold a comma."""
+    for text in typed if isinstance(typed, list) else [typed]:
+        if not isinstance(text, str) or (text is not typed and "*" not in text):
+            continue
+        if separator := re.search(r"[,;|](?![^\[]*\])", text):
+            mark = separator[0]
+            parts = ", ".join(f'"{part.strip()}"' for part in text.split(mark) if part.strip())
+            escaped = text.replace(mark, f"[{mark}]")
+            meant = f'"{escaped}"' if "*" in text else f'["{text}"]'
+            name = {",": "comma", ";": "semicolon", "|": "bar"}[mark]
+            raise ValueError(
+                f"{text!r} is one value with a {name} in it; for several, write the list [{parts}], "
+                f"or if the {name} is part of a name, write {meant}"
+            )
+    return _listed(typed)
+
+
 Lowercase = BeforeValidator(lambda typed: setting_name(typed) if isinstance(typed, str) else typed)
 BaseUrl = Annotated[str, AfterValidator(_base_url)]
-Texts = Annotated[list[str], BeforeValidator(_listed)]
+Texts = Annotated[list[str], BeforeValidator(_one_value_each)]
+# Mail takes "a@example.com, b@example.com" for two addresses.
+Recipients = Annotated[list[str], BeforeValidator(_listed)]
 HomePath = Annotated[Path, AfterValidator(in_home)]
 HomePaths = Annotated[list[HomePath], BeforeValidator(_listed)]
 Interval = Annotated[timedelta, BeforeValidator(_interval)]
+# Usually hours or days, so "3M" is unclear. "30m" is not.
+LongInterval = Annotated[Interval, _refusing_months("M")]
+# Usually weeks or months, and a misreading deletes data.
+RetentionPeriod = Annotated[Interval, _refusing_months("Mm")]
 Moment = Annotated[datetime, BeforeValidator(hours.parse_time)]
+FirstHour = Annotated[Moment, AfterValidator(_plausible)]
+Decimal = Annotated[float, BeforeValidator(units.parse_decimal)]
 Bytes = Annotated[int, BeforeValidator(units.parse_size)]
 Seconds = Annotated[float, BeforeValidator(units.parse_duration)]
 Number = Annotated[float, BeforeValidator(units.parse_number)]

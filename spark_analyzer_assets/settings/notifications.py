@@ -12,8 +12,10 @@ from .fields import (
     BaseUrl,
     HomePath,
     Interval,
+    LongInterval,
     Lowercase,
     Number,
+    Recipients,
     Secret,
     Section,
     Texts,
@@ -50,7 +52,7 @@ class ChannelSettings(Section):
     token: Secret | None = None
     channel: str | None = None
     api_url: BaseUrl = "https://slack.com/api"
-    to: Texts = []
+    to: Recipients = []
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -86,8 +88,8 @@ class SmtpSettings(Section):
 class AlertSettings(Section):
     channels: Texts | None = None
     min_severity: Annotated[Literal["warning", "critical"], Lowercase] = "warning"
-    max_age: Interval = typed("24h")
-    source_quiet_after: Interval = typed("24h")
+    max_age: LongInterval = typed("24h")
+    source_quiet_after: LongInterval = typed("24h")
 
 
 class DigestSettings(Section):

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from .fields import BaseUrl, Bytes, HomePath, Interval, Lowercase, Secret, Section, Texts, in_home, typed
+from .fields import BaseUrl, Bytes, HomePath, Interval, LongInterval, Lowercase, Secret, Section, Texts, in_home, typed
 
 Fetch = Literal["logs", "api"]
 
@@ -29,6 +29,7 @@ class SourceSettings(Section):
     name: str = Field(min_length=1)
     history_server: BaseUrl | None = None
     event_logs: str | None = Field(None, min_length=1)
+    environment: str | None = Field(None, min_length=1)
     link_url: BaseUrl | None = None
     fetch: Annotated[Fetch, Lowercase] = "logs"
     auth: Auth | None = None
@@ -38,6 +39,10 @@ class SourceSettings(Section):
     retries: int = Field(2, ge=0, le=10)
     concurrency: int = Field(4, ge=1, le=32)
     storage_options: dict[str, Any] = {}
+
+    @property
+    def address(self) -> str:
+        return str(self.history_server or self.event_logs)
 
     @field_validator("event_logs")
     @classmethod
@@ -57,7 +62,7 @@ class CollectSettings(Section):
     keep_settings: Texts = []
     max_tries: int = Field(5, ge=1)
     poll_every: Interval = typed("1m")
-    look_back: Interval = typed("48h")
+    look_back: LongInterval = typed("48h")
     open_hour_every: Interval = typed("1h")
     quiet_period: Interval = typed("1h")
     max_line_size: Bytes = typed("256 MiB")

@@ -2,34 +2,53 @@
 
 import msgspec
 
-from .privacy import Privacy, without_credentials
+from ..redaction import HIDDEN, sets_a_value, sets_a_variable, without_plan_options
+from .privacy import Privacy, clipped
 from .snapshot import Execution
 
 MAX_PLAN_CHARS = 1_000_000
 MAX_RUN_PLAN_CHARS = 16_000_000
 MAX_NODE_CHARS = 4_000
 MAX_DESCRIPTION_CHARS = 1_000
+# Text is filtered a little past where it is cut, because half a secret may not be recognised.
+_MARGIN_CHARS = 1_000
 
 
 class ExecutionEncoder:
-    """Encodes one run's executions, with their text cut to size and free of credentials."""
+    """Encodes one run's executions, with their text cut to size and free of secrets."""
 
     def __init__(self, privacy: Privacy) -> None:
         self._privacy = privacy
         self._plan_chars_left = MAX_RUN_PLAN_CHARS
 
     def encode(self, execution: Execution) -> msgspec.Raw:
-        text = self._privacy.query_text
         room = max(0, min(MAX_PLAN_CHARS, self._plan_chars_left))
-        plan = execution.plan_description
-        execution.plan_description = text(plan[:room], room) + ("... [cut]" if len(plan) > room else "")
-        self._plan_chars_left -= len(execution.plan_description)
-        execution.description = text(execution.description, MAX_DESCRIPTION_CHARS)
+        is_cut = len(execution.plan_description) > room
+        execution.plan_description = execution.plan_description[: room + _MARGIN_CHARS]
+        execution.description = clipped(execution.description, MAX_DESCRIPTION_CHARS + _MARGIN_CHARS)
         execution.modified_configs = self._privacy.settings(execution.modified_configs)
+        filter_execution(execution, self._privacy)
+        execution.plan_description = execution.plan_description[:room] + ("... [cut]" if is_cut else "")
+        self._plan_chars_left -= len(execution.plan_description)
+        execution.description = clipped(execution.description, MAX_DESCRIPTION_CHARS)
         for node in execution.nodes:
-            node.desc = text(node.desc, MAX_NODE_CHARS)
+            node.desc = clipped(node.desc, MAX_NODE_CHARS)
             if "Scan" in node.node_name:
-                node.node_name = text(node.node_name, MAX_NODE_CHARS)
-                node.location = node.location and without_credentials(node.location[:MAX_NODE_CHARS])
-                node.partition_filters = node.partition_filters and text(node.partition_filters, MAX_NODE_CHARS)
+                node.node_name = clipped(node.node_name, MAX_NODE_CHARS)
+                node.location = node.location and node.location[:MAX_NODE_CHARS]
+                node.partition_filters = node.partition_filters and clipped(node.partition_filters, MAX_NODE_CHARS)
         return msgspec.Raw(msgspec.json.encode(execution))
+
+
+def filter_execution(execution: Execution, privacy: Privacy) -> None:
+    """Hides the secrets in all of an execution's text, in place."""
+    is_all_secret = (
+        sets_a_value(execution.plan_description[:2000])
+        or any(sets_a_value(node.node_name) for node in execution.nodes[:3])
+        # The query that works out a variable's value is an execution of its own, under the same description.
+        or sets_a_variable(execution.description)
+    )
+    execution.plan_description = HIDDEN if is_all_secret else without_plan_options(execution.plan_description)
+    for node in execution.nodes:
+        node.desc = HIDDEN if is_all_secret else without_plan_options(node.desc)
+    privacy.filter_document(execution)

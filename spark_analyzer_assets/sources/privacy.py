@@ -1,10 +1,16 @@
-"""What a snapshot may keep: an allow-list of Spark settings, and free text without credentials."""
+"""What a snapshot may keep: an allow-list of Spark settings, and free text without secrets."""
 
 import fnmatch
 import hashlib
 import json
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache, lru_cache
+from typing import Any
+
+from msgspec import Struct, inspect
+
+from ..redaction import SECRET_NAME, without_plan_options, without_secrets
 
 KEPT_SETTINGS = """
     spark.analyzer.*
@@ -45,48 +51,22 @@ KEPT_SETTINGS = """
     spark.databricks.clusterUsageTags.sparkVersion spark.databricks.clusterUsageTags.effectiveSparkVersion
 """
 
-HIDDEN = "[hidden]"
 # Spark hides a value that merely contains a word like "token". Kept, it would merge unrelated jobs.
 _REDACTED_BY_SPARK = "*********(redacted)"
-_SECRET_WORDS = ("secret", "passw", "pwd", "token", "credential", "authorization", "sig=", "signature=")
-_SECRET_KEYS = tuple(
-    f"{kind}{joint}key" for kind in ("api", "access", "account", "private") for joint in ("", ".", "_", "-")
-)
-_SECRET_NAME = re.compile("|".join(re.escape(word) for word in _SECRET_WORDS + _SECRET_KEYS), re.I)
-# Not after a column (`token#12 = ...`) nor inside a word (`tokens=3`), where it is no credential.
-_ASSIGNED_SECRET = re.compile(
-    r"""((?:secret|passw(?:or)?d|pwd|token|credentials?|authorization|\bsig|signature
-         |(?:api|access|secret|private)[._-]?key(?:[._-]?id)?|account[._-]?key[\w.-]{0,100})
-        (?:['"`]?\s{0,3}(?:=|->|:)\s{0,3}|['"`]?\s(?=['"])))
-        (?:'[^'\n]*'|"[^"\n]*"|(?:bearer\ |basic\ )?[^\s,;&)\]]+)""",
-    re.I | re.X,
-)
-_URL_LOGIN = re.compile(
-    r"(?<=://)[^\s/:@]{0,200}:(?!\d+/)[^\s,]{1,500}(?=@)|(?<=oracle:thin:)[^\s/@]{1,200}/[^\s@]{1,500}(?=@)"
-)
-_SET_COMMAND = re.compile(r"(?i)((?:^|;|--[^\n]{0,200}\n|\*/)\s{0,9}set\s+`?([\w.:-]+)`?\s*=|\(([\w.-]+),Some\()[^\n]*")
-
-
-def without_credentials(text: str) -> str:
-    """Hides logins in addresses, and values assigned to names like `password`."""
-    if "@" in text and ("://" in text or "oracle:" in text):
-        text = _URL_LOGIN.sub(HIDDEN, text)
-    lowered = text.lower()
-    # Plans run to megabytes, and a substring search is far quicker than the pattern.
-    if any(word in lowered for word in _SECRET_WORDS) or (
-        "key" in lowered and any(word in lowered for word in _SECRET_KEYS)
-    ):
-        text = _ASSIGNED_SECRET.sub(rf"\1{HIDDEN}", text)
-    return text
+_MAX_SHORT_TEXT_CHARS = 200
 
 
 def _without_secret_tags(tags: str) -> str:
     """Databricks keeps a cluster's tags in one setting, as a JSON list of keys and values."""
     try:
-        kept = [tag for tag in json.loads(tags) if not _SECRET_NAME.search(tag["key"])]
-        return json.dumps([{"key": tag["key"], "value": without_credentials(tag["value"])} for tag in kept])
-    except (ValueError, TypeError, KeyError, RecursionError):
+        kept = [tag for tag in json.loads(tags) if not SECRET_NAME.search(tag["key"])]
+        return json.dumps([{"key": tag["key"], "value": without_secrets(tag["value"])} for tag in kept])
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         return "[]"
+
+
+def setting_without_secrets(key: str, value: str) -> str:
+    return _without_secret_tags(value) if key.endswith("AllTags") else without_secrets(value)
 
 
 def error_summary(text: str) -> str:
@@ -97,7 +77,7 @@ def error_summary(text: str) -> str:
     causes += [line.strip() for line in rest if "OOMKilled" in line]
     if "PythonException" in first:
         causes = [line for line in rest if re.match(r"[\w.]+(Error|Exception)\b", line)]
-    return " ".join(without_credentials(line[:5000])[:700] for line in [first, *causes[-1:]])
+    return " ".join(without_secrets(without_plan_options(line[:5000]))[:700] for line in [first, *causes[-1:]])
 
 
 def clipped(text: str, limit: int) -> str:
@@ -108,27 +88,67 @@ def clipped(text: str, limit: int) -> str:
     return f"{text[:limit]}... [cut, {hashlib.sha1(rest.encode()).hexdigest()[:12]}]"
 
 
+@cache
+def _text_fields(kind: type) -> tuple[str, ...]:
+    """A document's fields that can hold text. Executions are left out: they are filtered before they are encoded."""
+
+    def holds_text(shape: inspect.Type) -> bool:
+        match shape:
+            case inspect.StructType():
+                return bool(_text_fields(shape.cls))
+            case inspect.ListType():
+                return holds_text(shape.item_type)
+            case inspect.UnionType():
+                return holds_text(shape.types[0])
+        return isinstance(shape, inspect.StrType | inspect.DictType)
+
+    described = inspect.type_info(kind)
+    assert isinstance(described, inspect.StructType)
+    return tuple(field.name for field in described.fields if holds_text(field.type))
+
+
 class Privacy:
     def __init__(self, extra_settings: Iterable[str] = ()) -> None:
         patterns = [*KEPT_SETTINGS.split(), *extra_settings]
         self._kept = re.compile("|".join(fnmatch.translate(pattern) for pattern in patterns), re.I)
         self._verdicts: dict[str, bool] = {}
+        # Most texts are names of operators and metrics, which repeat endlessly.
+        self._short_text = lru_cache(maxsize=20_000)(self._text)
 
     def keeps(self, key: str) -> bool:
         if key not in self._verdicts:
-            self._verdicts[key] = bool(self._kept.match(key)) and not _SECRET_NAME.search(key)
+            self._verdicts[key] = bool(self._kept.match(key)) and not SECRET_NAME.search(key)
         return self._verdicts[key]
 
     def settings(self, settings: Mapping[str, object]) -> dict[str, str]:
         return {
-            key: _without_secret_tags(value) if key.endswith("AllTags") else without_credentials(value)
+            key: setting_without_secrets(key, value)
             for key, value in settings.items()
             if self.keeps(key) and isinstance(value, str) and value != _REDACTED_BY_SPARK
         }
 
-    def query_text(self, text: str, limit: int) -> str:
-        """A description or plan, in which `SET key=value` is one more place where settings appear."""
-        text = clipped(text, limit)
-        if ",Some(" in text or "set" in text[:2000].lower():
-            text = _SET_COMMAND.sub(lambda m: m[0] if self.keeps(m[2] or m[3]) else m[1] + HIDDEN, text)
-        return without_credentials(text)
+    def filter_document(self, document: Struct) -> None:
+        """Filters every text in a part of a snapshot, so that a field added later cannot be forgotten."""
+        for name in _text_fields(type(document)):
+            value = getattr(document, name)
+            if type(value) is str:
+                setattr(
+                    document, name, self._short_text(value) if len(value) < _MAX_SHORT_TEXT_CHARS else self._text(value)
+                )
+            elif value:
+                setattr(document, name, self._filtered(value))
+
+    def _text(self, text: str) -> str:
+        return without_secrets(text, self.keeps)
+
+    def _filtered(self, value: Any) -> Any:
+        if isinstance(value, Struct):
+            self.filter_document(value)
+        elif isinstance(value, list):
+            return [self._filtered(item) for item in value]
+        elif isinstance(value, dict):
+            return {
+                self._short_text(key): setting_without_secrets(key, item) if isinstance(item, str) else item
+                for key, item in value.items()
+            }
+        return self._text(value) if isinstance(value, str) else value

@@ -3,11 +3,15 @@
 Times are epoch milliseconds. A field that only an event log can fill is None from the REST API.
 """
 
+from datetime import datetime
 from typing import Annotated, Literal
 
 import msgspec
 import zstandard
 from msgspec import Meta, Struct, field
+
+from .. import hours
+from .privacy import Privacy
 
 # Until the year 2200, so that a damaged number cannot overflow a timestamp.
 EpochMs = Annotated[int, Meta(ge=0, lt=7_258_118_400_000)]
@@ -36,6 +40,15 @@ class Application(Document):
     app_spark_version: str
     has_recorded_end: bool
     gaps: list[Gap]
+    has_recorded_start: bool = True
+
+    @property
+    def started_at(self) -> datetime:
+        return hours.from_epoch_ms(self.start_time_epoch)
+
+    @property
+    def ended_at(self) -> datetime:
+        return hours.from_epoch_ms(self.end_time_epoch)
 
 
 class Job(Document):
@@ -191,11 +204,13 @@ class PackedSnapshot(Struct):
     task_seconds: float
     json_bytes: int
     zstd_json: bytes
+    # Tells apart two runs that have one id, as Databricks clusters do that start in the same second.
+    cluster_id: str
 
 
-def pack(snapshot: Snapshot) -> PackedSnapshot:
+def pack(snapshot: Snapshot, privacy: Privacy) -> PackedSnapshot:
+    privacy.filter_document(snapshot)
     application = snapshot.application
-    application.end_time_epoch = max(application.end_time_epoch, application.start_time_epoch)
     if not application.gaps and any(_lost_task_events(stage) for stage in snapshot.stages):
         reason = (
             "the log lacks some tasks of a completed stage; "
@@ -205,7 +220,9 @@ def pack(snapshot: Snapshot) -> PackedSnapshot:
     encoded = msgspec.json.encode(snapshot)
     tasks = sum(s.num_complete_tasks + s.num_failed_tasks + s.num_killed_tasks for s in snapshot.stages)
     task_seconds = sum(stage.executor_run_time for stage in snapshot.stages) / 1000
-    return PackedSnapshot(application, tasks, task_seconds, len(encoded), zstandard.compress(encoded, level=1))
+    cluster = snapshot.environment.spark_properties.get("spark.databricks.clusterUsageTags.clusterId", "")
+    packed = zstandard.compress(encoded, level=1)
+    return PackedSnapshot(application, tasks, task_seconds, len(encoded), packed, cluster)
 
 
 def unpack(zstd_json: bytes) -> str:

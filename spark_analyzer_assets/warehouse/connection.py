@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from ..errors import AnalyzerError
 from . import schema
+from .upgrades import Step, remove_database, upgrade
 
 Opener = Callable[[], AbstractContextManager[Database]]
 _LOCK_WAIT_SECONDS = 1800
@@ -21,7 +22,10 @@ def is_interrupt(error: Exception) -> bool:
 
 
 class Warehouse:
-    def __init__(self, file: Path, memory_limit_bytes: int = 1 << 30) -> None:
+    def __init__(
+        self, file: Path, memory_limit_bytes: int = 1 << 30, upgrade_step: Step = lambda db, version: None
+    ) -> None:
+        self._upgrade_step = upgrade_step
         self.file = file
         self._opener: Opener = lambda: duckdb.connect(file, config=schema.CONNECTION_CONFIG)
         self._memory_limit_bytes = memory_limit_bytes
@@ -41,7 +45,7 @@ class Warehouse:
                 # The second context closes the connection on an error too, which the resource does not.
                 with self._opener() as opened, opened as db:
                     db.execute(f"set memory_limit = '{self._memory_limit_bytes}B'; set enable_progress_bar = false")
-                    schema.migrate(db)
+                    schema.refuse_if_newer(db)
                     yield db
         except Timeout:
             raise AnalyzerError(f"another process has held {lock} for half an hour") from None
@@ -56,8 +60,7 @@ class Warehouse:
         if not self.file.exists():
             # Made aside, because a file that was cut off while it was created never opens again.
             draft = self.file.with_name(f".new-{self.file.name}")
-            for leftover in (draft, draft.with_name(f"{draft.name}.wal")):
-                leftover.unlink(missing_ok=True)
+            remove_database(draft)
             with duckdb.connect(draft, config=schema.CONNECTION_CONFIG) as db:
                 schema.migrate(db)
                 db.execute("checkpoint")
@@ -66,6 +69,9 @@ class Warehouse:
             # Read-only, because opening for writing would already fold a newer release's log into the file.
             with duckdb.connect(self.file, read_only=True, config=schema.CONNECTION_CONFIG) as db:
                 schema.refuse_if_newer(db)
+                is_older = schema.version_of(db) < schema.VERSION
+            if is_older:
+                upgrade(self.file, self._memory_limit_bytes, self._upgrade_step)
         self._is_prepared = True
 
 

@@ -8,6 +8,7 @@ from .. import hours
 from . import schema
 from .connection import Warehouse
 from .rows import fetch_value, reach_milestone
+from .upgrades import remove_database
 
 PUBLISHED_IN_FULL = ("applications", "findings", "problems", "collection_failures")
 PUBLISHED_FOR_RECENT_HOURS = (
@@ -26,21 +27,16 @@ def publish(warehouse: Warehouse, target: Path, detail_hours: int) -> dict[str, 
     with warehouse.connect() as db:
         started_at = hours.now()
         try:
-            _remove(draft)
+            remove_database(draft)
             counts = _copy(db, draft, detail_hours)
             # A consumer that wrote and died leaves a log, which would be replayed into the new file.
             _write_ahead_log(target).unlink(missing_ok=True)
             draft.chmod(0o444)
             draft.replace(target)
         finally:
-            _remove(draft)
+            remove_database(draft)
         reach_milestone(db, "published", started_at)
     return counts
-
-
-def _remove(database: Path) -> None:
-    database.unlink(missing_ok=True)
-    _write_ahead_log(database).unlink(missing_ok=True)
 
 
 def _copy(db: Database, draft: Path, detail_hours: int) -> dict[str, int]:

@@ -66,3 +66,8 @@ def reach_milestone(db: Database, name: str, reached_at: datetime) -> None:
            when matched then update when not matched then insert""",
         {"name": name, "at": reached_at},
     )
+
+
+def forget_milestones(db: Database, *starting_with: str) -> None:
+    for start in starting_with:
+        db.execute("delete from milestones where starts_with(name, ?)", [start])

@@ -17,6 +17,7 @@ CONNECTION_CONFIG: dict[str, str | bool | int | float | list[str]] = {"autoinsta
 
 _TABLE = re.compile(r"^-- (.*)\ncreate table (\w+) \(\n((?:    .*\n)+)", re.M)
 _COLUMN = re.compile(r"^    (\w+) .*?  -- (.*)", re.M)
+_ADDED_COLUMN = re.compile(r"^alter table (\w+) add column (\w+) .*?  -- (.*)", re.M)
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ def comment_statements(table: Table, catalog: str) -> str:
     return f"comment on table {catalog}.{table.name} is {literal(table.description)};" + "".join(
         f'comment on column {catalog}.{table.name}."{column.name}" is {literal(column.description)};'
         for column in table.columns
+        if column.description
     )
 
 
@@ -69,6 +71,8 @@ def migrate(db: Database) -> None:
         for description, name, body in _TABLE.findall(script):
             columns = [Column(column, "", comment) for column, comment in _COLUMN.findall(body)]
             db.execute(comment_statements(Table(name, description, columns), "main"))
+        for name, column, description in _ADDED_COLUMN.findall(script):
+            db.execute(f'comment on column {name}."{column}" is {literal(description)}')
         db.execute(f"create or replace table schema_version as select {version} as version; commit")
 
 

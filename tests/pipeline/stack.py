@@ -36,6 +36,12 @@ class Stack:
 
         wait_until(answers, "the UI")
 
+    def launch(self, location, job):
+        selector = {"repositoryLocationName": location, "repositoryName": "__repository__", "jobName": job}
+        query = "mutation($s: JobOrPipelineSelector!) { launchRun(executionParams: {selector: $s}) { __typename } }"
+        answer = requests.post(f"{self.url}/graphql", json={"query": query, "variables": {"s": selector}}, timeout=90)
+        assert "LaunchRunSuccess" in answer.text, answer.text
+
     def processes(self):
         """Those that `start` began, which share its session."""
         found = []

@@ -8,8 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 from spark_analyzer_assets import hours
-from spark_analyzer_assets.defs.instance import open_instance, unfinished_runs
+from spark_analyzer_assets.defs.instance import delete_old_runs, open_instance, unfinished_runs
 from tests.fleet import Fleet
+from tests.pipeline import other_team
 from tests.pipeline.stack import Stack
 from tests.real_spark import wait_until
 from tests.table_comparison import contents
@@ -32,6 +33,9 @@ def stack(fleet, httpserver):
     channel = f'[channels.ops]\ntype = "webhook"\nurl = "{httpserver.url_for("/hook")}"'
     fleet.configure(f'start = {FIRST:%FT%T}\n[collect]\npoll_every = "5s"\n{channel}')
     add_logs(fleet)
+    open_instance(fleet.home).dispose()
+    with (fleet.home.dagster_folder / "workspace.yaml").open("a") as workspace:
+        workspace.write(f"  - python_file:\n      relative_path: {other_team.__file__}\n      location_name: other\n")
     stack = Stack(fleet).start()
     yield stack
     stack.kill()
@@ -70,14 +74,17 @@ def test_the_stack_survives_a_kill_alerts_once_and_shows_each_hours_result(stack
         )
 
     # Killed whole while a run is under way, it resumes without help.
-    wait_until(
-        lambda: (fleet.home.dagster_folder / "open.lock").exists() or fleet.home.warehouse_file.exists(), "a start"
-    )
     instance = open_instance(fleet.home)
     wait_until(lambda: instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED])), "a run")
     stack.kill()
     stack.start().wait_for_ui()
     wait_until(alerts, "the alert, whose first delivery is refused", 300)
+
+    # Another team's job named `daily` fails beside ours, which is no trouble of ours.
+    stack.launch("other", "daily")
+    wait_until(
+        lambda: instance.get_runs(dg.RunsFilter(job_name="daily", statuses=[dg.DagsterRunStatus.FAILURE])), "theirs"
+    )
 
     # A single hour and a backfill from the browser, with a run of the command line beside them.
     page = browser.new_page(viewport={"width": 1500, "height": 900})
@@ -104,6 +111,8 @@ def test_the_stack_survives_a_kill_alerts_once_and_shows_each_hours_result(stack
         "trouble"
     ) == 1
     assert stack.stop() == 0
+    delete_old_runs(instance, hours.now())
+    assert [run.tags["dagster/code_location"] for run in instance.get_runs()] == ["other"]
     wait_until(lambda: not stack.processes(), "every process to end", 60)
 
     undisturbed = Fleet(tmp_path / "undisturbed")

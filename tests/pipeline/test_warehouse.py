@@ -54,7 +54,7 @@ def test_the_published_file_has_the_promised_columns_described_in_an_old_format(
         ).fetchall()
         tags = db.execute("select tags from duckdb_databases() where not internal").fetchone()[0]
     assert {(table, name) for table, names in PROMISED.items() for name in names.split()} <= {c[:2] for c in columns}
-    assert all(comment for *_, comment in columns)
+    assert [column for *column, comment in columns if comment in (None, "", "None")] == []
     assert tags["storage_version"].startswith("v1.0.0")
 
 
@@ -112,8 +112,9 @@ def test_a_migration_keeps_the_data_and_a_failed_one_changes_nothing(stored, tmp
         step.write_text("delete from findings; select nonsense;")
         with pytest.raises(duckdb.BinderException):
             stored.values("from findings")
-        step.write_text("alter table sources add column note varchar;")
+        step.write_text("alter table sources add column note varchar;  -- What is noted.")
         assert stored.values("select version, note from schema_version, sources") == [(schema.VERSION, None)]
+        assert stored.values("select comment from duckdb_columns() where column_name = 'note'") == ["What is noted."]
         assert contents(stored) == before
 
 

@@ -1,8 +1,11 @@
+from datetime import datetime
+
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spark_analyzer_assets.sources.privacy import Privacy, error_summary, without_credentials
+from spark_analyzer_assets.redaction import without_plan_options, without_secrets
+from spark_analyzer_assets.sources.privacy import Privacy, error_summary
 
 
 def test_only_allow_listed_settings_are_kept():
@@ -24,29 +27,38 @@ def test_only_allow_listed_settings_are_kept():
     }
 
 
-@given(
-    st.text("abcXYZ019-_+", min_size=8, max_size=40).map("s3c{}".format),
-    st.sampled_from(
-        [
-            *(
-                "jdbc:mysql://h/db?user=a&password={}&ssl=true",
-                "https://svc:{}@api.example.com/v1",
-                "apiKey={}, path=/x",
-            ),
-            *("Map(access.key -> {})", '{{"client_secret": "{}"}}', "OPTIONS (password '{}')", "?sv=1&sig={}"),
-            *("Authorization: Bearer {}", "fs.azure.account.key.lake.dfs.core.windows.net={}"),
-            *(
-                "-- set up\nSET my.conn={}",
-                "jdbc:oracle:thin:scott/{}@db",
-                "postgresql://etl:a/{}@db",
-                "SET spark.myapp.licence={}",
-                "Execute SetCommand (spark.myapp.licence,Some({}))",
-            ),
-        ]
-    ),
-)
-def test_credentials_in_free_text_are_hidden(secret, template):
-    assert secret not in Privacy().query_text(template.format(secret), 1000)
+PASSWORDS = st.text("abcXYZ019-_+;),]&@/!=", max_size=20).map("s3c{}tail".format)
+PLACES = [
+    *("jdbc:mysql://h/db?user=a&password={}&ssl=true", "jdbc:sqlserver://h;user=a;Pass={};x=1", "apiKey={}, path=/x"),
+    *("https://svc:{}@api.example.com/v1", "jdbc:oracle:thin:scott/{}@db", "postgresql://etl:a/{}@db"),
+    *("Map(access.key -> {})", '{{"client_secret": "{}"}}', '{{\\"password\\":\\"{}\\"}}', "?sv=1&sig={}"),
+    *("sv%3D1%26sig%3D{}", "https://a.example.com/x?code={}", "https%3A%2F%2Fa.example.com%3Fcode%3D{}"),
+    *("Authorization: Bearer {}", "fs.azure.account.key.lake.dfs.core.windows.net={}", "Pwd={{a {}}}"),
+    *("OPTIONS (password '{}')", "options(\n  conn    = 'a b {}',\n  b 1)", "password  '{}'", "password    = '{}'"),
+    *("TBLPROPERTIES /* ) */ ('a' = 'it''s {}')", "WITH (CREDENTIAL (AZURE = '{}'))", "OPTIONS (conn 'cut off {}"),
+    *("-- set up\nSET my.conn={}", "set conn =\n  {}", "SET VAR conn = '{}'", "SET VARIABLE (a, b) = (select 1, '{}')"),
+    *("SET spark.sql.shuffle.partitions=7; set conn={}", "DECLARE OR REPLACE conn STRING DEFAULT '{}'"),
+    *("ParseException: at SET my.conn = {}", 'spark.read.option("conn", "{}")', '("password", "a {}")'),
+    *("'-----BEGIN PRIVATE KEY-----\n{}\n-----END PRIVATE KEY-----'", "-----BEGIN RSA PRIVATE KEY-----\n{}"),
+]
+
+
+@pytest.mark.parametrize("place", PLACES)
+@settings(max_examples=25)
+@given(PASSWORDS)
+def test_no_part_of_a_secret_is_left_and_a_second_pass_changes_nothing(place, password):
+    filtered = without_secrets(place.format(password), Privacy().keeps)
+    assert "s3c" not in filtered and "tail" not in filtered
+    assert without_secrets(filtered, Privacy().keeps) == filtered
+
+
+@given(st.text("ab ,;)]=\n", max_size=20).map("s3c{}tail".format))
+def test_a_plan_loses_its_options_and_keeps_what_names_the_write(value):
+    head, tail = (
+        "Execute InsertIntoHadoopFsRelationCommand s3://b/t, [day=1], false, [day#1], CSV, ",
+        ", Append, `t`, [id]",
+    )
+    assert without_plan_options(f"{head}[conn={value}, path=s3://b/t]{tail}") == f"{head}[hidden]{tail}"
 
 
 @pytest.mark.parametrize(
@@ -55,12 +67,25 @@ def test_credentials_in_free_text_are_hidden(secret, template):
         "Filter (token#12 = 5)",
         "abfss://container@account.dfs.core.windows.net/tokens/day=1",
         "SET spark.sql.shuffle.partitions=7",
-        "UPDATE t SET t.price = 5",
+        "UPDATE t\nSET t.price = 5",
+        "WITH recent AS (SELECT 'a' FROM t) SELECT * FROM recent",
+        "[env=prod] stock options (end of day), training set size=100",
+        "s3://lake/part-?.csv",
     ],
 )
 def test_look_alikes_are_left_alone(text):
-    assert without_credentials(text) == text
-    assert Privacy().query_text(text, 1000) == text
+    assert without_secrets(text, Privacy().keeps) == text
+
+
+def test_no_secret_of_a_real_session_or_in_a_name_is_stored(fleet):
+    name = "load jdbc:postgresql://db/x?user=etl&password=planted-key;0) orders"
+    fleet.add("spilling_sort", datetime(2026, 6, 1, 12), name=name)
+    for log in ("secret_statements", "secret_statements_on_spark_3"):
+        fleet.add(log, datetime(2026, 6, 1, 12))
+    fleet.analyse()
+    assert "planted-key" not in fleet.all_text()
+    assert fleet.values("select job from problems") == ["load jdbc:postgresql://db/x?[hidden]) orders"]
+    assert "default.a" in fleet.values("select table_name from writes")
 
 
 def test_an_error_keeps_its_first_line_and_deepest_cause():

@@ -1,7 +1,7 @@
 """Real Spark jobs: each fault, its healthy twin, and the job again with the printed advice applied.
 
 `record.py` runs them into tests/logs/recorded. Those ending in `_advised` take their values from the
-advice for their twin, and tests/test_advice_works.py holds them to it.
+advice for their twin, and tests/rules/test_advice.py holds them to it.
 """
 
 import time
@@ -215,3 +215,36 @@ def secrets_in_session(spark, lake):
     spark.range(10).write.mode("overwrite").option("apiKey", "planted-secret-5").parquet(f"{lake}/private")
     with suppress(Exception):
         spark.range(1).selectExpr("raise_error('https://svc:planted-secret-6@api.example.com')").collect()
+
+
+# Spark itself hides a value that holds the word "secret".
+SECRET_STATEMENTS = [
+    "CREATE TABLE a (id int) USING parquet OPTIONS (password  'planted-key-1', licence    = 'planted-key-2')",
+    "CREATE TABLE b USING parquet TBLPROPERTIES ('conn' = 'a);planted-key-3') AS SELECT 1 AS id",
+    "CREATE TABLE c USING csv OPTIONS ('conn' 'a], Append,\\n\\nplanted-key-4') AS SELECT id FROM range(9)",
+    "ALTER TABLE a SET TBLPROPERTIES ('conn' = 'planted-key-5')",
+    "CREATE DATABASE d WITH DBPROPERTIES (conn = 'planted-key-6')",
+    "CREATE TEMPORARY VIEW v USING parquet OPTIONS (path '{lake}/private', conn 'planted-key-7')",
+    "SET myapp.conn =\n  planted-key-8",
+    "DECLARE VARIABLE conn STRING DEFAULT 'planted-key-9'",
+    "SET VAR conn = 'planted-key-10'",
+    "SELECT * FROM a WITH ('conn' = 'planted-key-11')",
+    "INSERT INTO a WITH (conn = 'planted-key-12') VALUES (1)",
+    "SELECT * FROM v",
+    "SELECT * FROM c",
+]
+
+
+def secret_statements(spark, lake):
+    pem = "-----BEGIN PRIVATE KEY-----\nplanted-key-13\n-----END PRIVATE KEY-----"
+    writer = spark.range(10).write.mode("overwrite").option("conn", "a;b),planted-key-14").option("pem", pem)
+    writer.parquet(f"{lake}/private")
+    for statement in SECRET_STATEMENTS:
+        # As a Thrift server does.
+        spark.sparkContext.setJobDescription(statement.format(lake=lake))
+        with suppress(Exception):
+            spark.sql(statement.format(lake=lake)).collect()
+
+
+job({"secret_statements": {}})(secret_statements)
+job({"secret_statements_on_spark_3": {}}, spark="3.5.10")(secret_statements)

@@ -7,12 +7,13 @@ from typing import Any
 import msgspec
 
 from ...errors import AnalyzerError
+from ...problems.status import FIXED, WITHIN_LIMIT, is_open
 from ...settings import Prices, Settings
 from ...settings.notifications import JiraSettings, TicketSettings
 from ...units import counted, format_core_time, format_value
 from ...warehouse.rows import Row
 from ..message import Item, Link, Message, Section
-from ..wording import headline, measured_saving, weekly_waste
+from ..wording import ending, headline, weekly_waste
 from .markup import cut_to
 
 PRODUCT_LABEL = "spark-analyzer"
@@ -81,11 +82,12 @@ def ticket_message(problem: Row, settings: Settings) -> Message:
 def comment_message(reason: str, problem: Row, prices: Prices, marker: str) -> Message:
     """`marker` finds the comment again, so that a crash after writing it does not write it twice."""
     opening = {
-        "fixed": f"Fixed. {measured_saving(problem) if reason == 'fixed' else ''}",
+        FIXED: f"Fixed. {ending(problem)}",
+        WITHIN_LIMIT: ending(problem),
         "worse": f"Its waste per run has doubled, to about {format_core_time(problem.last_equivalent_core_seconds)}.",
-        "relapsed": "This has come back since it was fixed.",
+        "relapsed": "This has come back since this ticket was closed.",
         "not done": "This ticket was closed as done, but a run that started afterwards still has the problem. "
         "It is reopened only this once.",
     }[reason]
-    sections = [] if reason == "fixed" else _evidence(problem, prices)
+    sections = _evidence(problem, prices) if is_open(problem) else []
     return Message("comment", "", [opening], [*sections, Section("Reference", [Item(marker)])])

@@ -10,6 +10,7 @@ from filelock import FileLock
 from ... import hours
 from ...errors import AnalyzerError
 from ...problems.refresh import link_tickets
+from ...problems.status import is_open
 from ...warehouse.connection import transaction
 from ...warehouse.rows import Row, fetch, insert
 from ..digest import local_day
@@ -55,6 +56,11 @@ def _marker(problem: Row, news: str) -> str:
     return f"sa{hashlib.sha1(f'{problem.problem_id} {news}'.encode()).hexdigest()[:12]}"
 
 
+def _ending_news(problem: Row) -> str:
+    """The same however it ended, so that a problem which has been closed is not closed again under the other status."""
+    return f"fixed after {problem.last_seen_at}"
+
+
 def _worse_news(problem: Row) -> list[str]:
     """The spell and the level. It is news only if both are, or a waste that wavers would be told of daily."""
     return [f"{_WORSE} since {problem.status_since}", worsening(problem)] if problem.status == "worse" else []
@@ -73,7 +79,9 @@ class _Sync:
             self._tickets = {ticket.problem_id: ticket for ticket in fetch(db, "from tickets")}
         today = local_day(self._settings, hours.now())
         self._opened_today = Counter(
-            ticket.owner for ticket in self._tickets.values() if local_day(self._settings, ticket.attempted_at) == today
+            (ticket.owner or "").lower()
+            for ticket in self._tickets.values()
+            if local_day(self._settings, ticket.attempted_at) == today
         )
 
     def run(self) -> Outcome:
@@ -94,10 +102,11 @@ class _Sync:
         return bool(
             problem.owner
             and problem.job
-            and not (problem.mute_reason or problem.is_interactive or problem.status == "fixed")
+            and is_open(problem)
+            and not (problem.mute_reason or problem.is_interactive)
             and problem.run_count >= self._jira.min_runs
             and problem.weekly_equivalent_core_seconds > self._jira.min_weekly_core_hours * 3600
-            and self._opened_today[problem.owner] < self._jira.max_per_owner_per_day
+            and self._opened_today[problem.owner.lower()] < self._jira.max_per_owner_per_day
         )
 
     def _follow(self, problem: Row) -> None:
@@ -158,7 +167,7 @@ class _Sync:
 
     def _create(self, problem: Row, told: list[str]) -> None:
         fields = create_fields(self._settings, self._jira, problem)
-        self._opened_today[problem.owner] += 1
+        self._opened_today[problem.owner.lower()] += 1
         if not self._apply:
             self._note("open", problem, None)
             return
@@ -170,7 +179,7 @@ class _Sync:
         except JiraOutcomeUnknown as error:
             raise JiraOutcomeUnknown(f"{error}; the next run looks for the ticket before it tries again") from None
         except (JiraRefused, JiraUnavailable):
-            self._opened_today[problem.owner] -= 1
+            self._opened_today[problem.owner.lower()] -= 1
             self._restore(problem.problem_id)
             raise
         self._link(ticket, issue)
@@ -195,9 +204,9 @@ class _Sync:
         is_unsure = ticket.state == "done" and _REOPENED_ONCE not in ticket.told
         if is_unsure and self._client.has_comment(issue, _marker(problem, _REOPENED_ONCE)):
             ticket.told = [*ticket.told, _REOPENED_ONCE]
-        if problem.status == "fixed":
+        if not is_open(problem):
             # If that was told already, a person has reopened it since, and it stays open.
-            if self._tell(problem, ticket, issue, "fixed", f"fixed after {problem.last_seen_at}", move="close"):
+            if self._tell(problem, ticket, issue, problem.status, _ending_news(problem), move="close"):
                 return "fixed"
         elif problem.status == "worse" and not problem.mute_reason:
             spell, level = _worse_news(problem)
@@ -211,8 +220,8 @@ class _Sync:
             if ticket.state != "wont_do":
                 self._note("mute, as won't do", problem, issue.key)
             return "wont_do"
-        if problem.status == "fixed":
-            self._tell(problem, ticket, issue, "fixed", f"fixed after {problem.last_seen_at}")
+        if not is_open(problem):
+            self._tell(problem, ticket, issue, problem.status, _ending_news(problem))
             return "fixed"
         state = "fixed" if ticket.state == "fixed" else "done"
         closed_at = issue.resolved_at or (ticket.state_since if ticket.state == state else hours.now())

@@ -131,7 +131,7 @@ def _replay(log: Log, parts: dict[int, str], open_file: Opener, options: ReadOpt
                     replay.feed(batch)
         except DAMAGE as error:
             replay.note_damage(f"{posixpath.basename(path)} is damaged: {error}")
-    return pack(replay.snapshot(log.named_id))
+    return pack(replay.snapshot(log.named_id), options.privacy)
 
 
 class _LineSplitter:

@@ -94,6 +94,7 @@ class Replay:
             app_spark_version=self._spark_version,
             has_recorded_end=self._end_ms is not None,
             gaps=self._gaps,
+            has_recorded_start=self._start is not None,
         )
         return Snapshot(
             application,

@@ -3,7 +3,7 @@
 from array import array
 from collections import Counter
 
-from ..privacy import error_summary, without_credentials
+from ..privacy import error_summary
 from ..snapshot import (
     InputQuantiles,
     OutputQuantiles,
@@ -72,7 +72,7 @@ class StageTally:
             stage_id=info.stage_id,
             attempt_id=info.stage_attempt_id,
             status=self.status,
-            name=without_credentials(info.stage_name),
+            name=info.stage_name,
             num_tasks=info.task_count,
             num_complete_tasks=len(self._succeeded) // _WIDTH,
             num_failed_tasks=self._errors.total(),

@@ -8,9 +8,10 @@ from urllib.parse import quote
 from ... import hours
 from ...errors import AnalyzerError
 from ...settings.sources import CollectSettings, SourceSettings
+from ..clock import clock_fault
 from ..event_log.reader import ReadOptions, read_archive
 from ..failures import DownloadRefused, RunUnreadable, SourceUnavailable
-from ..snapshot import Application, Document, PackedSnapshot, pack
+from ..snapshot import ALL_PARTS, Application, Document, Gap, PackedSnapshot, pack
 from ..workers import in_worker_process
 from .http import RequestFailed, ServerConnection
 from .summaries import SummaryReader
@@ -44,6 +45,10 @@ class ListedAttempt:
     spark_version: str
 
     @property
+    def clock_fault(self) -> str | None:
+        return clock_fault(self.started_at if self.started_at >= hours.EARLIEST else None, self.ended_at)
+
+    @property
     def path(self) -> str:
         return "/applications/" + "/".join(quote(p, safe="") for p in (self.app_id, self.attempt_id) if p)
 
@@ -60,6 +65,9 @@ class HistoryServer:
         self._connection = ServerConnection(settings)
         self._summaries = SummaryReader(self._connection, self._options.privacy)
         self._outage: SourceUnavailable | None = None
+        # From the last listing: how many attempts had not finished, and those whose times cannot be right.
+        self.running_count = 0
+        self.misdated: dict[ListedAttempt, str] = {}
 
     def list_finished(self, start: datetime | None, end: datetime | None) -> list[ListedAttempt]:
         """The attempts that ended from `start` up to, but not including, `end`."""
@@ -74,7 +82,7 @@ class HistoryServer:
                 attempt.attempt_id,
                 application.name,
                 hours.from_epoch_ms(attempt.start_time_epoch),
-                hours.from_epoch_ms(max(attempt.end_time_epoch, attempt.start_time_epoch)),
+                hours.from_epoch_ms(attempt.end_time_epoch),
                 attempt.spark_user,
                 attempt.app_spark_version,
             )
@@ -82,7 +90,13 @@ class HistoryServer:
             for attempt in application.attempts
             if attempt.completed
         }
-        return [a for a in attempts.values() if (start or datetime.min) <= a.ended_at < (end or datetime.max)]
+        self.running_count = len({(a.id, t.attempt_id) for a in applications for t in a.attempts if not t.completed})
+        self.misdated = {attempt: fault for attempt in attempts.values() if (fault := attempt.clock_fault)}
+        return [
+            attempt
+            for attempt in attempts.values()
+            if (start or datetime.min) <= attempt.ended_at < (end or datetime.max) and attempt not in self.misdated
+        ]
 
     def fetch(self, attempt: ListedAttempt) -> list[PackedSnapshot]:
         if self._outage:
@@ -106,18 +120,21 @@ class HistoryServer:
         raise self._outage
 
     def _from_summaries(self, attempt: ListedAttempt) -> list[PackedSnapshot]:
+        # A server lists a start that it could not read as the year 1970.
+        has_start = attempt.started_at >= hours.EARLIEST
         application = Application(
             id=attempt.app_id,
             attempt_id=attempt.attempt_id,
             name=attempt.name,
-            start_time_epoch=hours.to_epoch_ms(attempt.started_at),
+            start_time_epoch=hours.to_epoch_ms(attempt.started_at if has_start else attempt.ended_at),
             end_time_epoch=hours.to_epoch_ms(attempt.ended_at),
             spark_user=attempt.user,
             app_spark_version=attempt.spark_version,
             has_recorded_end=True,
-            gaps=[],
+            gaps=[] if has_start else [Gap(ALL_PARTS, "the server has no plausible start; check the driver's clock")],
+            has_recorded_start=has_start,
         )
-        return [pack(self._summaries.read(attempt.path, application))]
+        return [pack(self._summaries.read(attempt.path, application), self._options.privacy)]
 
     def _from_log(self, attempt: ListedAttempt) -> list[PackedSnapshot]:
         with tempfile.NamedTemporaryFile(prefix="spark-analyzer-", suffix=".zip") as archive:

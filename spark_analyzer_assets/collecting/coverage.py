@@ -1,0 +1,54 @@
+"""Counts what became of the logs that were seen. The summary, `doctor`, the digest and the report all ask here."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from duckdb import DuckDBPyConnection as Database
+
+from ..units import counted
+from ..warehouse.rows import fetch_value
+
+
+@dataclass(frozen=True)
+class Coverage:
+    analysed: int
+    partial: int
+    failed: int
+    # Whatever the window, since a run has no hour until it ends.
+    running: int
+
+
+def coverage(db: Database, start: datetime = datetime.min, end: datetime = datetime.max) -> Coverage:
+    within = "partition_hour >= $start and partition_hour < $end"
+    counts = db.execute(
+        f"""select
+                count(*), count(*) filter (is_partial),
+                -- A run that is stored, and only failed to be fetched again, is not missing.
+                (
+                    select count(*) from collection_failures
+                    anti join (from collected_runs semi join applications using (run_id))
+                        using (source, origin, app_id, attempt_id)
+                    where {within}
+                ),
+                (select count(*) from event_logs where quiet_at is not null)
+                + (select coalesce(sum(running_runs), 0) from sources)
+            from applications where {within}""",
+        {"start": start, "end": end},
+    )
+    return Coverage(*counts.fetchall()[0])
+
+
+def has_left_out_everything(db: Database) -> bool:
+    """As when a new home is given only old logs. Its empty hours must not look healthy then."""
+    return bool(fetch_value(db, "select sum(left_out_runs) > 0 and not exists (from applications) from sources"))
+
+
+def left_out_note(db: Database, first_hour: datetime) -> str | None:
+    """Says how many runs are older than what the sensor looks at, and how to have them analysed."""
+    count = fetch_value(db, "select sum(left_out_runs) from sources")
+    if not count:
+        return None
+    return (
+        f"Not analysed: {counted(count, 'Spark application')} from before the first hour ({first_hour:%F %R} UTC) or "
+        "older than collect.look_back. Use spark-analyzer run with the same source, or set start in the settings."
+    )

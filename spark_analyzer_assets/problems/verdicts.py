@@ -1,0 +1,97 @@
+"""What each rule has to say about a span of hours. A rule that did not look never passes."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from duckdb import DuckDBPyConnection as Database
+
+from .. import hours
+from ..collecting.coverage import coverage, has_left_out_everything
+from ..judging.evaluate import BROKEN
+from ..judging.rule_book import RuleBook
+from ..settings import Settings
+from ..units import counted
+from ..warehouse.rows import Row, fetch
+from .mutes import unmuted_findings
+
+
+@dataclass(frozen=True)
+class Verdict:
+    rule: str
+    passed: bool
+    description: str
+    # Those that are not muted, worst first.
+    findings: list[Row]
+    unseen_runs: int
+
+
+def rule_verdicts(
+    db: Database,
+    settings: Settings,
+    book: RuleBook,
+    rules: list[str],
+    span: tuple[datetime, datetime],
+    note: str | None,
+) -> list[Verdict]:
+    """`span` is the first and the last hour. `note` says what lies outside all hours, in case these are empty."""
+    findings = unmuted_findings(db, settings, *span, rules)
+    tallies = fetch(
+        db,
+        """select rule, count(*) as judged, count(*) filter (outcome = 'found') as found,
+                  count(*) filter (outcome = 'unknown') as unseen, mode(reason) filter (outcome = 'unknown') as reason
+           from rule_results where partition_hour between ? and ? group by rule""",
+        span,
+    )
+    by_rule = {tally.rule: tally for tally in tallies}
+    seen = coverage(db, span[0], span[1] + hours.HOUR)
+    verdicts = []
+    for rule in rules:
+        own, tally = [finding for finding in findings if finding.rule == rule], by_rule.get(rule)
+        if own:
+            passed, text = False, _worst(own)
+        elif tally:
+            passed, text = _without_findings(tally, seen.analysed)
+        elif rule not in book.rules:
+            passed, text = False, "Not checked: the rule is broken or gone. The check rules_work says more."
+        elif not book.limits(book.rules[rule]).enabled:
+            passed, text = False, "Not checked: the rule is switched off in the settings."
+        elif seen.analysed:
+            passed, text = False, "Not checked: the rule is switched off for these Spark applications, or is newer."
+        elif seen.failed:
+            passed, text = False, f"Not checked: {counted(seen.failed, 'Spark application')} could not be collected."
+        else:
+            passed = not has_left_out_everything(db)
+            text = f"Nothing to check: no Spark application ended in this time. {note or ''}".strip()
+        verdicts.append(Verdict(rule, passed, text, own, tally.unseen if tally else 0))
+    return verdicts
+
+
+def _worst(findings: list[Row]) -> str:
+    worst = findings[0]
+    fix = f"Mend its cause, {worst.cause_rule}." if worst.cause_rule else worst.advice
+    others = f" For the other {len(findings) - 1:,}, use spark-analyzer explain." if len(findings) > 1 else ""
+    return f"{worst.app_name}, {worst.subject}: {worst.message} Fix: {fix}{others}"
+
+
+def _without_findings(tally: Row, run_count: int) -> tuple[bool, str]:
+    if tally.unseen == tally.judged:
+        blind = "" if tally.reason.startswith(BROKEN) else f"the rule could not see {_any_of(tally.judged)}: "
+        return False, f"Not checked: {blind}{tally.reason}."
+    parts = [f"Clean in {tally.judged - tally.unseen - tally.found:,} of {counted(run_count, 'Spark application')}."]
+    if tally.found:
+        parts.insert(0, f"Only muted findings, in {counted(tally.found, 'Spark application')}.")
+    if tally.unseen:
+        parts.append(f"The rule could not see {tally.unseen:,}: {tally.reason}.")
+    if tally.judged < run_count:
+        parts.append(f"It is switched off for {run_count - tally.judged:,}.")
+    return True, " ".join(parts)
+
+
+def _any_of(count: int) -> str:
+    return "the one Spark application" if count == 1 else f"any of {count:,} Spark applications"
+
+
+def broken_in_hour(db: Database, hour: datetime) -> dict[str, str]:
+    query = """select rule, any_value(reason) from rule_results
+               where partition_hour = ? and starts_with(reason, ?) group by rule"""
+    return {rule: reason.removeprefix(f"{BROKEN}: ") for rule, reason in db.execute(query, [hour, BROKEN]).fetchall()}

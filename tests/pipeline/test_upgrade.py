@@ -1,0 +1,120 @@
+"""A home folder that the first release made, with open problems, tickets and sent alerts."""
+
+from datetime import datetime, timedelta
+from types import SimpleNamespace
+
+import duckdb
+import pytest
+from pytest_httpserver import HTTPServer
+
+from spark_analyzer_assets import hours
+from spark_analyzer_assets.defs.instance import open_instance
+from tests.jira.desk import Desk
+from tests.jira.stand_in import TOKEN, StandIn
+from tests.pipeline.test_commands import command
+from tests.pipeline.ticks import Location
+from tests.released import VERSION_1, Release
+
+HOUR = hours.hour_of(hours.now()) - 2 * hours.HOUR
+LEAKY_NAME = "load jdbc:sqlserver://db;user=etl;password=planted-key;tail 2026-01-05"
+CLUSTER = "spark.databricks.clusterUsageTags.clusterId"
+PROBLEMS = "select problem_id, ticket, status, mute_reason from problems order by all"
+
+
+def stored(file, query):
+    with duckdb.connect(file, read_only=True) as db:
+        return db.execute(query).fetchall()
+
+
+def add_logs(desk, staging):
+    owned = {"settings": {"spark.analyzer.owner": "payments"}}
+    for minute in range(10, 13):
+        ended_at = HOUR + timedelta(minutes=minute)
+        desk.add("spilling_sort", ended_at, name=LEAKY_NAME, **owned)
+        desk.add("spilling_sort", ended_at, name="ledger", **owned)
+        desk.add("many_files_out", ended_at, name="declined", **owned)
+    desk.add("many_files_out", HOUR + timedelta(minutes=20), into=staging, name="declined", **owned)
+    desk.add("many_files_out", HOUR + timedelta(minutes=21), name="pyspark-shell")
+    for log in ("secret_statements", "secret_statements_on_spark_3"):
+        desk.add(log, HOUR + timedelta(minutes=30))
+    for year in (1970, 2099):
+        desk.add("no_jobs", datetime(year, 1, 5), app_id=f"local-{year}")
+    for cluster in "ab":
+        log = desk.add(
+            "no_jobs", HOUR + timedelta(minutes=9), app_id="app-20260101000000-0000", settings={CLUSTER: cluster}
+        )
+        (desk.logs / cluster).mkdir()
+        (desk.logs / log).rename(desk.logs / cluster / "eventlog")
+
+
+@pytest.fixture(scope="module")
+def upgraded(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("upgrade")
+    with StandIn("cloud") as jira, HTTPServer("127.0.0.1") as hook, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TEST_JIRA_TOKEN", TOKEN)
+        hook.expect_request("/").respond_with_data("ok")
+        desk, release = Desk(folder, jira), Release(VERSION_1, folder / "release")
+        sources = [f'[[sources]]\nname = "{name}"\nevent_logs = "{folder / name}"\n' for name in ("logs", "staging")]
+        channel = f'[channels.ops]\ntype = "webhook"\nurl = "{hook.url_for("/")}"\n'
+        desk.set_up(f"min_weekly_core_hours = 0\nmax_per_owner_per_day = 9\n{channel}{''.join(sources)}")
+        add_logs(desk, folder / "staging")
+        release.commands(desk, "run --notify", "tickets --apply")
+        jira.ticket("declined").set_status("Done", "Won't Do")
+        release.commands(desk, "tickets --apply", "digest --send", "report")
+        before = SimpleNamespace(
+            problems=stored(desk.home.warehouse_file, PROBLEMS),
+            runs=stored(desk.home.warehouse_file, "select run_id from applications where year(ended_at) > 1970"),
+            first_hour=(desk.home.path / "first_hour").read_text(),
+            text=desk.all_text(),
+            messages=len(hook.log),
+            writes=len(jira.writes),
+        )
+        command(desk, "doctor")
+        yield SimpleNamespace(desk=desk, jira=jira, hook=hook, before=before)
+
+
+def test_opening_it_takes_the_secrets_out_of_every_table_and_file(upgraded):
+    home = upgraded.desk.home
+    assert "planted-key" in upgraded.before.text
+    assert "planted-key" not in upgraded.desk.all_text()
+    assert [file.name for file in home.path.iterdir() if file.is_file() and b"planted-key" in file.read_bytes()] == []
+    assert "ledger" in home.report_file.read_text()
+
+
+def test_dagsters_history_loses_the_secrets_and_shows_the_hour_again(upgraded):
+    def leaking_files():
+        return [
+            file for file in home.dagster_folder.rglob("*") if file.is_file() and b"planted-key" in file.read_bytes()
+        ]
+
+    home = upgraded.desk.home
+    assert leaking_files()
+    with open_instance(home) as instance:
+        location = Location(upgraded.desk, instance)
+        assert location.tick("restore_results").run_requests
+        assert not location.checks("show_stored_results")["disk_spill"].passed
+    assert leaking_files() == []
+
+
+def test_misdated_runs_become_failures_and_the_first_hour_recovers(upgraded):
+    desk = upgraded.desk
+    assert upgraded.before.first_hour.startswith("1970") and desk.deployment().first_hour() == HOUR
+    assert desk.values("select app_id from collection_failures where error like '%clock%' order by 1") == [
+        *("local-1970", "local-2099")
+    ]
+    assert sorted(desk.values("select run_id from applications")) == sorted(run for (run,) in upgraded.before.runs)
+
+
+def test_the_same_tickets_stay_attached_and_nothing_is_sent_again(upgraded):
+    desk, before = upgraded.desk, upgraded.before
+    assert before.messages == 2 and sum(ticket is not None for _, ticket, *_ in before.problems) == 3
+    for words in (["run", "--notify"], ["tickets", "--apply"], ["digest", "--send"]):
+        assert command(desk, *words).exit_code == 0
+    after = desk.values(PROBLEMS)
+    assert set(before.problems) < set(after)
+    # The staging run is a problem of its own now, and is as muted as it was.
+    assert [problem[1:] for problem in set(after) - set(before.problems)] == [
+        (None, "new", "its ticket was closed as won't do")
+    ]
+    assert (len(upgraded.hook.log), len(upgraded.jira.writes)) == (before.messages, before.writes)
+    assert desk.values("select count(*) from applications where app_id like 'app-%'") == [2]

@@ -1,0 +1,163 @@
+"""Checks are green only where they looked, and red only where something is wrong."""
+
+import os
+import re
+from datetime import timedelta
+
+import pytest
+
+from spark_analyzer_assets import hours
+from spark_analyzer_assets.collecting.catch_up import due_hours
+from spark_analyzer_assets.defs import hourly
+from spark_analyzer_assets.defs.instance import open_instance
+from tests.fleet import Fleet
+from tests.pipeline.ticks import Location
+from tests.rules.test_own_rules import EXAMPLE
+
+HOUR = hours.hour_of(hours.now()) - 2 * hours.HOUR
+SETTINGS = """rules_folder = "rules"
+rules.python_udf.enabled = false
+[[mutes]]
+rule = "small_files_written"
+reason = "known"
+until = 2999-01-01
+"""
+
+
+@pytest.fixture(scope="module")
+def analysed(tmp_path_factory):
+    fleet = Fleet(tmp_path_factory.mktemp("ui"), SETTINGS)
+    (fleet.home.path / "rules").mkdir()
+    (fleet.home.path / "rules" / "own.py").write_text(EXAMPLE.replace("shuffle_write_bytes", "nonsense"))
+    for log in ("spilling_sort", "many_files_out"):
+        path = fleet.logs / fleet.add(log, HOUR + timedelta(minutes=9), name=f"{log} *nightly*")
+        path.write_bytes(path.read_bytes().replace(b'"nodeName":"Range"', b'"nodeName":"NativeSource"'))
+    with open_instance(fleet.home) as instance:
+        location = Location(fleet, instance)
+        yield fleet, location, location.checks("analyse_hour", HOUR)
+
+
+@pytest.mark.parametrize(
+    ("rule", "passed", "words"),
+    [
+        ("disk_spill", False, r"The run spilled 1\.34 GiB .* Fix: Its partitions do not fit"),
+        ("small_files_read", False, "Not checked: the rule could not see any of 2 Spark applications: .*NativeSource"),
+        ("heavy_shuffle", False, "Not checked: the rule is broken"),
+        ("python_udf", False, "Not checked: the rule is switched off"),
+        ("small_files_written", True, "Only muted findings, in 1 Spark application"),
+        ("tiny_tasks", True, "Clean in 2 of 2 Spark applications"),
+    ],
+)
+def test_each_result_says_what_the_rule_saw(analysed, rule, passed, words):
+    check = analysed[2][rule]
+    assert check.passed == passed and re.search(words, (check.description or "").replace("\\", ""))
+
+
+def test_a_name_in_a_description_is_not_markdown(analysed):
+    assert analysed[2]["disk_spill"].description.startswith(r"spilling_sort \*nightly\*, stage 1")
+
+
+def test_executing_the_checks_alone_checks_the_newest_hour(analysed):
+    _, location, checks = analysed
+    job = location.definitions.resolve_implicit_global_asset_job_def()
+    keys = {checks[name].asset_check_key for name in ("disk_spill", "expectations")}
+    result = job.get_subset(asset_selection=set(), asset_check_selection=keys).execute_in_process(
+        instance=location.instance
+    )
+    assert {check.check_name: check.passed for check in result.get_asset_check_evaluations()} == {
+        "disk_spill": False,
+        "expectations": True,
+    }
+    assert all(f"{HOUR:%F %R}" in check.description.replace("\\", "") for check in result.get_asset_check_evaluations())
+
+
+def test_an_hours_results_come_back_after_a_failed_run(analysed, monkeypatch):
+    _, location, checks = analysed
+
+    def status(name):
+        (latest,) = location.instance.event_log_storage.get_asset_check_partition_info(
+            [checks[name].asset_check_key], partition_keys=[hours.partition_key(HOUR)]
+        )
+        return latest.latest_execution_status.value, latest.is_current
+
+    with monkeypatch.context() as patch:
+        patch.setattr(hourly, "judge_hour", lambda *_: 1 / 0)
+        assert not location.execute("reanalyse_hour", HOUR).success
+    assert status("tiny_tasks")[0] == "PLANNED"
+    (request,) = location.tick("restore_results").run_requests
+    assert location.execute("show_stored_results", tags=request.tags).success
+    assert [status(name) for name in ("tiny_tasks", "disk_spill")] == [("SUCCEEDED", True), ("FAILED", True)]
+    assert location.tick("restore_results").run_requests == []
+
+
+def test_jira_does_not_pass_while_it_is_not_set_up(analysed):
+    assert "jira_accepts" not in analysed[1].checks("daily")
+
+
+def test_assets_say_what_they_are_for(analysed):
+    graph = analysed[1].definitions.resolve_asset_graph()
+    descriptions = [graph.get(key).description for key in graph.get_all_asset_keys()]
+    assert [text for text in descriptions if re.search(r"^One row|(?<!Dagster) runs?\b(?!_)", text)] == []
+
+
+@pytest.fixture
+def instance(fleet):
+    with open_instance(fleet.home) as instance:
+        yield instance
+
+
+def add_old_log(fleet, days):
+    ended_at = hours.now() - timedelta(days=days)
+    os.utime(fleet.logs / fleet.add("spilling_sort", ended_at), (0, hours.to_epoch_ms(ended_at) / 1000))
+
+
+def test_a_new_home_analyses_the_old_logs_that_it_has_read(fleet, instance):
+    fleet.add("spilling_sort", HOUR - timedelta(days=2))
+    before = Location(fleet, instance)
+    fleet.collect()
+    old_hour = hours.partition_key(HOUR - timedelta(days=2))
+    assert old_hour not in {request.partition_key for request in before.tick("collect_due_hours").run_requests}
+    assert Location(fleet, instance).tick("collect_due_hours").run_requests[0].partition_key == old_hour
+
+
+def test_logs_too_old_to_be_read_are_counted_on_screen(fleet, instance):
+    add_old_log(fleet, days=9)
+    location = Location(fleet, instance)
+    location.tick("collect_due_hours")
+    check = location.checks("analyse_hour", HOUR)["disk_spill"]
+    assert not check.passed and "Not analysed: 1 Spark application from before the first hour" in check.description
+
+
+def test_a_first_hour_that_run_has_moved_back_does_not_break_a_tick(fleet, instance):
+    location = Location(fleet, instance)
+    add_old_log(fleet, days=9)
+    fleet.collect()
+    fleet.deployment().first_hour(hours.now() - timedelta(days=10))
+    assert location.tick("collect_due_hours").run_requests
+
+
+def test_a_typo_in_the_settings_stops_nothing_and_is_told_once(fleet, instance, httpserver):
+    httpserver.expect_request("/hook").respond_with_data("ok")
+    good = f'[channels.ops]\ntype = "webhook"\nurl = "{httpserver.url_for("/hook")}"\n'
+    fleet.configure(good)
+    location = Location(fleet, instance)
+    fleet.configure(good + "[storage]\nkeep_detial = '60d'")
+    assert location.tick("collect_due_hours").run_requests
+    assert "did you mean 'keep_detail'" in location.tick("send_alerts").skip_message
+    assert location.tick("publish_after_hours").run_requests
+    assert "keep_detial" in location.checks("update_and_publish")["settings_load"].description.replace("\\", "")
+    location.tick("send_alerts")
+    (alert,) = [request.json["text"] for request, _ in httpserver.log]
+    assert "the last good ones are in use" in alert and "keep_detial" in alert
+
+    fleet.configure(good)
+    assert location.tick("publish_after_hours").run_requests
+    assert location.checks("update_and_publish")["settings_load"].passed
+
+
+def test_a_typo_in_a_sources_address_is_reported_before_the_hour_closes(fleet, instance, clock):
+    clock.advance(minutes=5)
+    fleet.configure(f"start = {clock.now:%FT%T}")
+    assert due_hours(fleet.deployment()).unvisited == []
+    fleet.configure(f'start = {clock.now:%FT%T}\n[[sources]]\nname = "logs"\nevent_logs = "{fleet.logs}z"')
+    assert due_hours(fleet.deployment()).unvisited == [hours.hour_of(clock.now)]
