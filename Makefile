@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint requirements.lock
 SPARK_VERSIONS := 3.5.10 4.3.0
 
 .PHONY: demo install test lint spark docs bench wheel-check lock
@@ -16,6 +17,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 # Each pyspark holds a History Server. They sit side by side, off the import path.
 spark: $(SPARK_VERSIONS:%=.venv/spark/%/pyspark)
@@ -33,15 +35,16 @@ lock: .venv/installed-dev
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet -o requirements.lock
 
-$(BIN)/python:
+$(BIN)/uv:
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock uv
 
-.venv/installed: pyproject.toml requirements.lock | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable .
+.venv/installed: pyproject.toml requirements.lock | $(BIN)/uv
+	$(INSTALL) --editable .
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable ".[dev]"
+	$(INSTALL) --editable ".[dev]"
 	touch $@
 
 .venv/spark/%/pyspark: | .venv/installed-dev

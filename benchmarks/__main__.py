@@ -1,4 +1,4 @@
-"""usage: python -m benchmarks [PART...]    parts: collecting large day history tenfold peak advice. Linux only."""
+"""usage: python -m benchmarks [PART...]    _PARTS lists the parts. Linux only."""
 
 import os
 import sys
@@ -9,13 +9,21 @@ from spark_analyzer_assets import hours
 
 from .advice import measure_advice
 from .collecting import measure_collecting, measure_large_log
-from .pipeline import measure_day, measure_long_history, measure_peak_hour, measure_tenfold_load
+from .explaining import measure_explain
+from .extremes import measure_many_problems, measure_many_queries
+from .object_store import measure_stray_object
+from .pipeline import measure_day, measure_long_history, measure_peak_hour, measure_spread, measure_tenfold_load
 
-parts = set(sys.argv[1:]) or {"collecting", "large", "day", "history", "tenfold", "peak", "advice"}
+_PARTS = "explain spread collecting large day history tenfold peak problems queries s3 advice"
+parts = set(sys.argv[1:] or _PARTS.split())
 hour = hours.hour_of(hours.now()) - 4 * hours.HOUR
 print(f"{os.cpu_count()} cores\n\n| Measure | Result | To reach |\n|---|---|---|")
 with tempfile.TemporaryDirectory() as folder:
     scratch = Path(os.environ.get("BENCHMARK_KEEP_IN", folder))
+    if "explain" in parts:
+        measure_explain(scratch)
+    if "spread" in parts:
+        measure_spread(scratch, hour)
     baseline = measure_collecting(scratch, hour) if "collecting" in parts else None
     if "large" in parts:
         measure_large_log(scratch)
@@ -27,5 +35,11 @@ with tempfile.TemporaryDirectory() as folder:
         measure_tenfold_load(scratch, hour)
     if "peak" in parts:
         measure_peak_hour(scratch, hour)
+    if "problems" in parts:
+        measure_many_problems(scratch, hour)
+    if "queries" in parts:
+        measure_many_queries(scratch, hour)
+    if "s3" in parts:
+        measure_stray_object(scratch)
     if "advice" in parts:
         measure_advice(scratch)

@@ -7,12 +7,13 @@ from pathlib import Path
 import fsspec
 import zstandard
 
+from spark_analyzer_assets.collecting.collect import Collector
 from spark_analyzer_assets.deployment import Deployment, SourceFlags
 from spark_analyzer_assets.home import Home
 from spark_analyzer_assets.settings import CollectSettings
 from spark_analyzer_assets.sources.event_log.layout import group_into_logs
 from spark_analyzer_assets.sources.event_log.reader import ReadOptions, read_stored
-from spark_analyzer_assets.sources.workers import WORKER_COUNT, in_worker_process
+from spark_analyzer_assets.sources.workers import in_worker_process, worker_count
 from tests.fault_proxy import FaultProxy
 from tests.real_spark import RealHistoryServer
 
@@ -35,10 +36,10 @@ def _collect_seconds(scratch: Path, flags: SourceFlags) -> float:
     deployment = Deployment(Home(Path(tempfile.mkdtemp(dir=scratch))), flags)
     with deployment.warehouse.connect():
         pass
-    for _ in range(2 * WORKER_COUNT):
+    for _ in range(2 * worker_count()):
         in_worker_process(read_on_one_core, tempfile.mkdtemp(dir=scratch))
-    results = []
-    seconds = seconds_of(lambda: results.append(deployment.collectors[0].collect(None, None)))
+    results, collector = [], Collector(deployment.warehouse, *deployment.open_sources, deployment.settings.collect)
+    seconds = seconds_of(lambda: results.append(collector.collect(None, None)))
     assert results[0].stored == SAMPLE_RUNS, results
     return seconds
 

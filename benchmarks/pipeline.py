@@ -1,20 +1,24 @@
 """The whole of `spark-analyzer run`, from process start to the published file."""
 
 from datetime import datetime, timedelta
+from itertools import cycle, islice
 from pathlib import Path
 
 from spark_analyzer_assets import hours
+from spark_analyzer_assets.analysis.passes import Steps, analyse
+from spark_analyzer_assets.demo.redate import redate
 from spark_analyzer_assets.deployment import Deployment
 from spark_analyzer_assets.home import Home
-from spark_analyzer_assets.problems.refresh import refresh_problems
 from spark_analyzer_assets.warehouse import schema
-from spark_analyzer_assets.warehouse.table_groups import DETAIL_TABLES, HISTORY_TABLES
+from spark_analyzer_assets.warehouse.tables import TABLES
+from tests.logs import text_of
 
 from . import fleet
-from .measuring import row, run_command
+from .measuring import python_command, row, run_command
 
 RUNS_PER_HOUR = 250
 STORED_DAYS = 90
+KEPT_TABLES = {name: table.kept_for for name, table in TABLES.items() if table.kept_for}
 
 
 def _megabytes(path: Path) -> float:
@@ -31,10 +35,22 @@ def measure_day(scratch: Path, last_hour: datetime, baseline_seconds_per_run: fl
         baseline = baseline_seconds_per_run * 24 * RUNS_PER_HOUR
         result += f", {seconds / baseline:.2f} of the baseline's {baseline:.0f} s (scaled from the sample)"
     row(f"A day of 6,000 runs, {size / 1e9:.1f} GB of events", result, "0.1")
-    row(
-        "Disk for that day",
-        f"warehouse {_megabytes(home.warehouse_file):.0f} MB, Dagster {_megabytes(home.dagster_folder):.0f} MB",
-    )
+    row("Disk for that day", _file_sizes(home))
+
+
+def measure_spread(scratch: Path, last_hour: datetime) -> None:
+    seconds = []
+    for name, per_hour, count in (("together", 60, 1), ("spread", 1, 60)):
+        logs = scratch / f"{name}-logs"
+        logs.mkdir()
+        for number, case in enumerate(islice(cycle(fleet.ORDINARY), per_hour * count)):
+            ended_at = last_hour - number % count * hours.HOUR + timedelta(minutes=40)
+            (logs / f"local-{number}").write_bytes(redate(text_of(case), app_id=f"local-{number}", ended_at=ended_at))
+        seconds.append(min(run_command(scratch / f"{name}-{again}", logs)[0] for again in range(2)))
+    together, spread = seconds
+    row("60 runs in 60 hours", f"{spread:.1f} s, {spread / together:.2f} times the {together:.1f} s in one", "2 times")
+    demo = python_command("-m", "spark_analyzer_assets.cli", "demo", "--home", scratch / "demo")[0]
+    row("The demo", f"{demo:.1f} s", "15 s")
 
 
 def measure_peak_hour(scratch: Path, hour: datetime) -> None:
@@ -50,8 +66,9 @@ def measure_peak_hour(scratch: Path, hour: datetime) -> None:
 def _repeat_day(deployment: Deployment) -> None:
     """Copies the day's rows back over 90 days, keeping of each table as much as retention would."""
     storage = deployment.settings.storage
-    lifetimes = dict.fromkeys((*HISTORY_TABLES, "collected_runs", "hours"), timedelta(days=STORED_DAYS))
-    lifetimes |= dict.fromkeys(DETAIL_TABLES, storage.keep_detail) | {"raw_snapshots": storage.keep_snapshots}
+    lifetimes = {
+        table: getattr(storage, setting) for table, setting in (KEPT_TABLES | {"hours": "keep_history"}).items()
+    }
     with deployment.warehouse.connect() as db:
         for table, lifetime in lifetimes.items():
             columns = schema.tables()[table].columns
@@ -61,7 +78,7 @@ def _repeat_day(deployment: Deployment) -> None:
             for days in reversed(range(lifetime.days)):
                 db.execute(f"insert into {table} select * replace ({', '.join(changes)}) from one_day", {"days": days})
         db.execute("delete from milestones")
-    refresh_problems(deployment)
+    analyse(deployment.warehouse, deployment.rule_book, steps=Steps.FLEET)
 
 
 def measure_long_history(scratch: Path, hour: datetime) -> None:
@@ -89,7 +106,7 @@ def _file_sizes(home: Home) -> str:
 def _multiply_fleet(deployment: Deployment, times: int) -> None:
     """Gives every stored run twins, which belong to other jobs."""
     with deployment.warehouse.connect() as db:
-        for table in (*HISTORY_TABLES, *DETAIL_TABLES, "collected_runs", "raw_snapshots"):
+        for table in KEPT_TABLES.keys() - {"collection_failures"}:
             names = [c.name for c in schema.tables()[table].columns if c.name in ("run_id", "app_id", "job")]
             changes = ", ".join(f"$twin || {name} as {name}" for name in names)
             for twin in range(1, times):

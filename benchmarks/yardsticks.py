@@ -1,7 +1,6 @@
 """What the product is measured against."""
 
 import io
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -44,16 +43,20 @@ def bare_pass(folder: Path) -> None:
                     decode(line)
 
 
-def peer_seconds(folder: Path) -> float | None:
-    """spark-advisor-parser, in an environment of its own. None where there is no Python 3.12."""
+def peer_programs() -> Path | None:
+    """The folder of spark-advisor's programs, in an environment of its own. None where there is no Python 3.12."""
     environment, uv = Path(sys.prefix) / "peer", Path(sys.executable).with_name("uv")
-    python = environment / "bin" / "python"
-    if not python.exists():
-        made = subprocess.run([uv, "venv", "--quiet", "--no-python-downloads", "--python", ">=3.12", environment])
-        if (
-            made.returncode
-            or subprocess.run([uv, "pip", "install", "-q", "-p", python, "spark-advisor-parser"]).returncode
-        ):
-            shutil.rmtree(environment, ignore_errors=True)
+    programs = environment / "bin"
+    if not (programs / "spark-advisor").exists():
+        steps = (
+            ["venv", "--quiet", "--clear", "--no-python-downloads", "--python", ">=3.12", environment],
+            ["pip", "install", "--quiet", "--compile-bytecode", "--python", programs / "python", "spark-advisor-cli"],
+        )
+        if any(subprocess.run([uv, *step]).returncode for step in steps):
             return None
-    return float(subprocess.check_output([python, "-c", _PEER_SCRIPT, folder]))
+    return programs
+
+
+def peer_seconds(folder: Path) -> float | None:
+    programs = peer_programs()
+    return programs and float(subprocess.check_output([programs / "python", "-c", _PEER_SCRIPT, folder]))

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from spark_analyzer_assets.judging.rule import Rule
-from spark_analyzer_assets.judging.rule_book import RuleBook
+from spark_analyzer_assets.rules import load_rule_book
 from spark_analyzer_assets.settings import Settings
-from spark_analyzer_assets.warehouse import publish, schema
+from spark_analyzer_assets.warehouse import schema
+from spark_analyzer_assets.warehouse.tables import TABLES
 
 MARKER = "<!-- `make docs` writes everything below this line. -->\n"
+_READ_BY_USERS = sorted(name for name, table in TABLES.items() if table.published or table.step == "metrics")
 _RUN_KEY = ("run_id", "source", "app_id", "attempt_id", "partition_hour")
 
 
@@ -31,12 +33,14 @@ def _rule_section(rule: Rule) -> Iterator[str]:
 
 
 def rules_reference() -> Iterator[str]:
-    for rule in RuleBook(Settings()).rules.values():
+    for rule in load_rule_book(Settings()).rules.values():
         yield from _rule_section(rule)
 
 
 def tables_reference() -> Iterator[str]:
-    for name in (*publish.PUBLISHED_IN_FULL, *publish.PUBLISHED_FOR_RECENT_HOURS, "plan_nodes"):
+    for name in (
+        name for kind in ("in full", "recent hours", None) for name in _READ_BY_USERS if TABLES[name].published == kind
+    ):
         table = schema.tables()[name]
         has_key = set(_RUN_KEY) <= {column.name for column in table.columns}
         yield from (f"## {name}", "", table.description, "", "| Column | Type | Meaning |", "|---|---|---|")

@@ -9,19 +9,18 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
-from .collecting.collect import Collector
 from .errors import AnalyzerError
 from .home import Home, replace_file
-from .judging.rule_book import RuleBook
 from .memory.catalogue import Catalogue
 from .redaction import without_secrets
+from .rules import load_rule_book
 from .settings import Settings, parse_settings, read_settings_text
 from .settings.fields import explain
 from .settings.sources import SourceSettings
-from .sources.history_server.server import HistoryServer
-from .sources.log_folder import LogFolder
+from .sources.kinds import open_source
+from .sources.source import Source
 from .upgrading import upgrade_data
-from .warehouse.connection import Warehouse
+from .warehouse.connection import FileWarehouse, Warehouse
 from .warehouse.rows import fetch_value
 
 SOURCES_VARIABLE = "SPARK_ANALYZER_SOURCES"
@@ -70,10 +69,10 @@ class Deployment:
         self.settings: Settings = parse_settings(self.settings_text, home.settings_file)
         # Why the settings file was refused, where these are the last good settings instead.
         self.settings_fault: str | None = None
-        self.rule_book = RuleBook(self.settings)
+        self.rule_book = load_rule_book(self.settings)
         self.flags = flags or SourceFlags()
         self.sources = self.flags.apply_to(self.settings.sources)
-        self.warehouse = Warehouse(home.warehouse_file, self.settings.storage.memory_limit, upgrade_data)
+        self.warehouse: Warehouse = FileWarehouse(home.warehouse_file, self.settings.storage.memory_limit, upgrade_data)
         if home.warehouse_file.exists() and home.first_hour_file.exists() and not home.kept_first_hour():
             self._recover_first_hour()
 
@@ -98,15 +97,13 @@ class Deployment:
         if not file.exists() or read_settings_text(file) != self.settings_text:
             replace_file(file, self.settings_text, mode=0o600)
 
-    @cached_property
+    @property
     def catalogue(self) -> Catalogue:
-        return Catalogue(self.settings.memory.node_types)
+        return self.rule_book.catalogue
 
     @cached_property
-    def collectors(self) -> list[Collector]:
-        collect = self.settings.collect
-        kinds = [(HistoryServer if source.history_server else LogFolder, source) for source in self.sources]
-        return [Collector(self.warehouse, kind(source, collect), collect) for kind, source in kinds]
+    def open_sources(self) -> list[Source]:
+        return [open_source(source, self.settings.collect) for source in self.sources]
 
     def first_hour(self, reaching_back_to: datetime | None = None) -> datetime:
         return self.home.first_hour(min(filter(None, (self.settings.start, reaching_back_to)), default=None))

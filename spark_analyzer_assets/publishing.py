@@ -5,8 +5,8 @@ import hashlib
 from duckdb import DuckDBPyConnection as Database
 
 from . import hours
+from .analysis.passes import Steps, analyse
 from .deployment import Deployment
-from .problems.refresh import refresh_problems
 from .report.render import write_report
 from .warehouse.publish import publish
 from .warehouse.rows import forget_milestones, milestone, reach_milestone
@@ -32,7 +32,7 @@ def publish_tables(deployment: Deployment) -> dict[str, int]:
     with deployment.warehouse.connect() as db:
         is_report_outdated = milestone(db, FILES_ARE_OUTDATED) and home.report_file.exists()
     if is_report_outdated:
-        write_report(deployment)
+        write_report(deployment.warehouse, deployment.rule_book, home.report_file)
     with deployment.warehouse.connect() as db:
         forget_milestones(db, _PUBLISHED_WITH, FILES_ARE_OUTDATED)
         reach_milestone(db, _settings_milestone(deployment), hours.now())
@@ -40,7 +40,7 @@ def publish_tables(deployment: Deployment) -> dict[str, int]:
 
 
 def refresh_and_publish(deployment: Deployment) -> None:
-    refresh_problems(deployment)
+    analyse(deployment.warehouse, deployment.rule_book, steps=Steps.FLEET)
     publish_tables(deployment)
 
 

@@ -173,3 +173,15 @@ def without_plan_options(text: str) -> str:
         parts += [text[done : options.start()], HIDDEN]
         done = modes[-1] if modes else boundary.start()
     return "".join([*parts, text[done:]])
+
+
+def without_request_values(request: str) -> str:
+    """For Spark Connect's dump of a request. Its SQL is unquoted, so that the filter for secrets can read it."""
+    text = re.sub(rf"\b(value|string|binary|data|command|payload): {_QUOTED}", rf"\1: {HIDDEN}", request, flags=re.S)
+    return re.sub(
+        r'\b(query|sql): "((?:[^"\\]|\\.)*)(?:"|\\?\Z)',
+        lambda match: (
+            f"{match[1]}: ;" + re.sub(r"\\(.)", lambda escape: "\n" if escape[1] == "n" else escape[1], match[2])
+        ),
+        text,
+    )

@@ -9,7 +9,7 @@ import zstandard
 from duckdb import DuckDBPyConnection as Database
 
 from . import hours
-from .collecting.ledger import forget_runs, touch_hours
+from .collecting.ledger import forget_runs, stage_snapshots, touch_hours
 from .redaction import HIDDEN, sets_a_variable, without_plan_options, without_secrets
 from .sources.clock import clock_fault
 from .sources.execution_encoder import filter_execution
@@ -31,7 +31,7 @@ _PLAIN_TEXTS = {
     "rule_results": ("reason",),
     "problems": ("job", "subject", "subject_key", "app_name", "message", "advice"),
     "collection_failures": ("error",),
-    "announced": ("news",),
+    "announced": ("dedup_key",),
 }
 _PLAN_TEXTS = {"plan_nodes": ("description",), "errors": ("message",)}
 _VALUES_AT_ONCE = 10_000
@@ -117,10 +117,8 @@ def _filter_tables(db: Database, privacy: Privacy) -> None:
 
 
 def _filter_snapshots(db: Database, privacy: Privacy) -> None:
-    import pandas
-
     for hour in fetch_column(db, "select distinct partition_hour from raw_snapshots"):
-        changed = []
+        changed = {}
         for stored in fetch(db, "select run_id, zstd_json from raw_snapshots where partition_hour = ?", [hour]):
             old = zstandard.decompress(stored.zstd_json)
             snapshot = msgspec.json.decode(old, type=Snapshot)
@@ -130,11 +128,11 @@ def _filter_snapshots(db: Database, privacy: Privacy) -> None:
                 filter_execution(execution, privacy)
                 snapshot.sql[index] = msgspec.Raw(msgspec.json.encode(execution))
             if (new := msgspec.json.encode(snapshot)) != old:
-                changed.append((stored.run_id, zstandard.compress(new, level=1)))
+                changed[stored.run_id] = zstandard.compress(new, level=1)
         if changed:
-            db.register("filtered", pandas.DataFrame(changed, columns=["run_id", "packed"]))
+            stage_snapshots(db, changed)
             db.execute(
-                "update raw_snapshots set zstd_json = packed from filtered "
-                "where filtered.run_id = raw_snapshots.run_id and partition_hour = ?",
+                "update raw_snapshots set zstd_json = packed.zstd_json from packed "
+                "where packed.run_id = raw_snapshots.run_id and partition_hour = ?",
                 [hour],
             )

@@ -9,13 +9,13 @@ from datetime import timedelta
 import duckdb
 
 from spark_analyzer_assets import hours
-from spark_analyzer_assets.collecting.catch_up import changed_hours
+from spark_analyzer_assets.analysis.due import Watch, find_due
+from spark_analyzer_assets.analysis.passes import Steps, analyse
+from spark_analyzer_assets.collecting.collect import Collector
 from spark_analyzer_assets.demo.redate import redate
 from spark_analyzer_assets.deployment import Deployment, SourceFlags
 from spark_analyzer_assets.home import Home
-from spark_analyzer_assets.judging.judge import judge_hour
-from spark_analyzer_assets.metrics.derive import derive_hour
-from spark_analyzer_assets.problems.refresh import refresh_problems
+from spark_analyzer_assets.report.render import write_report
 from spark_analyzer_assets.sources.snapshot import unpack
 from spark_analyzer_assets.warehouse.rows import fetch, insert
 from tests.logs import text_of
@@ -51,30 +51,40 @@ class Fleet:
         return app_id
 
     def collect(self, start=None, end=None, **options):
-        return [collector.collect(start, end, **options) for collector in self.deployment().collectors]
-
-    def analyse(self):
-        """Collects, then derives and judges each changed hour, then updates the problems."""
-        collections = self.collect()
         deployment = self.deployment()
-        with deployment.warehouse.connect() as db:
-            due = changed_hours(db)
-        for hour in sorted(due):
-            derive_hour(deployment.warehouse, hour, deployment.catalogue)
-            broken = judge_hour(deployment, hour)
-            assert not broken, broken
-        self.refresh()
+        collectors = [Collector(deployment.warehouse, s, deployment.settings.collect) for s in deployment.open_sources]
+        return [collector.collect(start, end, **options) for collector in collectors]
+
+    def due(self, *, watching=True):
+        deployment = self.deployment()
+        watch = Watch(deployment.open_sources, deployment.first_hour()) if watching else None
+        return find_due(deployment.warehouse, deployment.rule_book, watch)
+
+    def take(self, chosen, steps, **options):
+        deployment = self.deployment()
+        return analyse(deployment.warehouse, deployment.rule_book, chosen, steps, **options)
+
+    def analyse(self, **options):
+        """Collects, and analyses what is due. The expectations take seconds, and have tests of their own."""
+        collections = self.collect()
+        outcome = self.take(self.due(watching=False).to_analyse, Steps.ALL & ~Steps.EXPECTATIONS, **options)
+        assert not outcome.broken_rules, outcome.broken_rules
         return collections
 
     def judge_again(self):
-        deployment = self.deployment()
-        broken = {}
-        for row in self.query("select distinct partition_hour from applications"):
-            broken |= judge_hour(deployment, row.partition_hour)
-        return broken
+        return self.take(self.values("select distinct partition_hour from applications"), Steps.RULES).broken_rules
 
     def refresh(self):
-        assert refresh_problems(self.deployment()) == {}
+        assert self.take((), Steps.FLEET).broken_rules == {}
+
+    def call(self, step, *arguments, **options):
+        """Of a step that takes the warehouse and the settings."""
+        deployment = self.deployment()
+        return step(deployment.warehouse, deployment.settings, *arguments, **options)
+
+    def report(self):
+        deployment = self.deployment()
+        return write_report(deployment.warehouse, deployment.rule_book, self.home.report_file)
 
     def query(self, sql, *parameters):
         with self.deployment().warehouse.connect() as db:

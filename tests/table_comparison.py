@@ -2,7 +2,7 @@
 
 import pytest
 
-from spark_analyzer_assets.warehouse.table_groups import FINDING_TABLES, METRIC_TABLES
+from spark_analyzer_assets.warehouse.tables import FINDING_TABLES, METRIC_TABLES
 
 _IN_PLAN_ORDER = "execution_id, row_number() over (partition by run_id, execution_id order by node_id)"
 ROUTE_KEYS = {
@@ -17,7 +17,7 @@ ROUTE_KEYS = {
 # The intended differences between the routes. docs/sources.md gives the reason for each.
 KNOWN_TO_LOGS_ONLY = {
     "applications": {"job", "job_reason", "owner_reason"},
-    "stages": {"failed_task_seconds", "operators", "input_partitioning"},
+    "stages": {"failed_task_seconds", "parent_stage_ids", "operators", "input_partitioning"},
     "sql_executions": {"settings", "status"},
     "executors": {"failed_tasks", "task_seconds"},
     "findings": {"message", "advice", "evidence", "value", "wasted_core_seconds", "equivalent_core_seconds"},

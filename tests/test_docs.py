@@ -10,7 +10,7 @@ import pytest
 from pydantic import BaseModel
 
 from spark_analyzer_assets import settings
-from spark_analyzer_assets.judging.rule_book import RuleBook
+from spark_analyzer_assets.rules import load_rule_book
 from spark_analyzer_assets.warehouse.publish import publish
 from tests.fleet import Fleet
 from tests.table_comparison import contents
@@ -34,7 +34,7 @@ def test_the_example_settings_load(page):
     for block in blocks(page, "toml"):
         examples |= tomllib.loads(block)
     examples.pop("rules_folder", None)
-    assert RuleBook(settings.Settings.model_validate(examples)).broken == {}
+    assert load_rule_book(settings.Settings.model_validate(examples)).broken == {}
 
 
 def test_every_setting_is_documented():

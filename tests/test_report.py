@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from spark_analyzer_assets.report.render import write_report
 from spark_analyzer_assets.warehouse.rows import insert
 from tests.fleet import Fleet, run
 
@@ -61,11 +60,11 @@ def report(tmp_path_factory):
     fleet.record(runs)
     fleet.refresh()
     (problem_id,) = fleet.values("select problem_id from problems where job = 'clicks'")
-    ticket = {"problem_id": problem_id, "state": "open", "attempted_at": END, "state_since": END, "told": []}
+    ticket = {"problem_id": problem_id, "state": "open", "attempted_at": END, "state_since": END, "dedup_keys": []}
     with fleet.deployment().warehouse.connect() as db:
         insert(db, "tickets", [ticket | {"issue_key": "DATA-7", "url": "https://jira.example.com/browse/DATA-7"}])
     fleet.refresh()
-    return write_report(fleet.deployment())
+    return fleet.report()
 
 
 @pytest.fixture(scope="module")
@@ -146,7 +145,7 @@ def test_real_logs_show_task_times_and_memory_also_on_a_phone(browser, fleet):
     fleet.add("hot_key_join", END, name="skewed", slower=50)
     fleet.add("roomy_executors", END, name="roomy", slower=50)
     fleet.analyse()
-    with opened(browser, write_report(fleet.deployment()), width=390) as page:
+    with opened(browser, fleet.report(), width=390) as page:
         assert list(evidence(open_problem(page, "skewed", "partition_skew"))) == ["Shortest", "Median", "Longest"]
         page.keyboard.press("Enter")
         memory = evidence(open_problem(page, "roomy", "executor_memory_oversized"))
@@ -155,7 +154,7 @@ def test_real_logs_show_task_times_and_memory_also_on_a_phone(browser, fleet):
 
 
 def test_an_empty_warehouse(browser, fleet):
-    with opened(browser, write_report(fleet.deployment())) as page:
+    with opened(browser, fleet.report()) as page:
         assert "No runs have been collected yet." in page.inner_text("header")
         assert (page.inner_text("#count"), texts(page, ".tile b")) == ("none found", ["0"] * 4)
 
@@ -165,7 +164,7 @@ def test_five_thousand_problems(browser, fleet):
         run(f"job{number}x", END - number % 7 * DAY, number + 1, owner=f"team{number % 40}") for number in range(5000)
     )
     fleet.refresh()
-    with opened(browser, write_report(fleet.deployment())) as page:
+    with opened(browser, fleet.report()) as page:
         assert page.inner_text("#count").startswith("5,000;")
         assert (len(texts(page, "td.job")), texts(page, "#legend-owner li")[-1]) == (50, "33 others")
         page.click("#more")

@@ -1,5 +1,6 @@
 """The `spark-analyzer` command."""
 
+import gc
 import sqlite3
 import sys
 from typing import NoReturn
@@ -11,6 +12,8 @@ from .commands import app
 def main() -> None:
     # Names are often Korean, and a terminal that cannot show them must not end the command.
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    # At its default pace, the collector takes a tenth of a short command's time looking through imports.
+    gc.set_threshold(200_000)
     try:
         app()
     except (AnalyzerError, OSError) as error:

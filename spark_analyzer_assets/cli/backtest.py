@@ -19,7 +19,7 @@ def backtest_command(deployment: Deployment, rule: str, changes: list[str], star
         raise AnalyzerError("--set takes LIMIT=VALUE, such as --set ratio=5")
     limits = dict(change.split("=", 1) for change in changes)
     since = hours.hour_of(time_flag("--from", start) or datetime.min)
-    result = backtest(deployment, setting_name(rule), limits, since)
+    result = backtest(deployment.warehouse, deployment.rule_book, setting_name(rule), limits, since)
     say(
         f"Of {counted(result.runs, 'stored run')}, {rule} fires on {result.firing_now:,} now. "
         f"{len(result.starting):,} would start firing and {len(result.stopping):,} would stop.",

@@ -27,6 +27,11 @@ class Fetch(StrEnum):
     api = "api"
 
 
+class Severity(StrEnum):
+    warning = "warning"
+    critical = "critical"
+
+
 HomeFlag = Annotated[
     Path | None,
     Option(
@@ -62,8 +67,9 @@ def _deployment(
     from ..deployment import Deployment, SourceFlags
     from ..home import Home
     from ..publishing import finish_upgrade
+    from .flags import log_address
 
-    absolute = [folder if ":/" in folder else str(Path(folder).expanduser().resolve()) for folder in folders or []]
+    absolute = list(map(log_address, folders or []))
     load = Deployment.unattended if unattended else Deployment
     deployment = load(Home.locate(home), SourceFlags(servers or [], absolute, fetch and fetch.value))
     finish_upgrade(deployment)
@@ -152,11 +158,31 @@ def demo(
 
 
 @app.command()
-def explain(app_id: Annotated[str, Argument(help="Spark's application id.")], home: HomeFlag = None) -> None:
-    """Show one run's findings, cause first, its job and owner, and what could not be seen."""
+def explain(
+    app_id: Annotated[
+        str,
+        Argument(
+            metavar="LOG|APP_ID",
+            help="An event log (a file, a rolled folder, a zip or an fsspec address), or Spark's application id.",
+        ),
+    ],
+    history_server: Annotated[
+        str | None, Option(metavar="URL", help="Fetch the application from this History Server.")
+    ] = None,
+    fetch: FetchFlag = None,
+    as_json: Annotated[bool, _switch("--json", "Print JSON, with every finding.")] = False,
+    fail_on: Annotated[
+        Severity | None, Option(case_sensitive=False, help="Exit with 3 if a finding is at least this severe.")
+    ] = None,
+    home: HomeFlag = None,
+) -> None:
+    """Show one run's findings, cause first, and what could not be seen. A log needs no set-up, and is not stored."""
+    from ..home import Home
     from .explain import explain_command
+    from .explain_target import find_runs
 
-    explain_command(_analysed(home), app_id)
+    explained = find_runs(Home.locate(home), app_id, history_server, fetch and fetch.value)
+    raise typer.Exit(explain_command(explained, as_json=as_json, fail_on=fail_on))
 
 
 @app.command()

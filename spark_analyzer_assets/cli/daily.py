@@ -45,7 +45,7 @@ def digest_command(deployment: Deployment, *, send: bool) -> int:
         return 0
     with deployment.warehouse.connect() as db:
         queued = queue_digests(db, deployment.settings)
-    delivery = deliver(deployment, say_lines, at_once=True)
+    delivery = deliver(deployment.warehouse, deployment.settings, say_lines, at_once=True)
     say(
         f"Sent {counted(delivery.sent, 'message')}.{'' if queued else ' Every digest for today had been made already.'}"
     )
@@ -57,12 +57,12 @@ def digest_command(deployment: Deployment, *, send: bool) -> int:
 def report_command(deployment: Deployment, output: Path | None) -> None:
     refresh_and_publish(deployment)
     _mention_older_runs(deployment)
-    say(f"Report: {write_report(deployment, output)}")
+    say(f"Report: {write_report(deployment.warehouse, deployment.rule_book, output or deployment.home.report_file)}")
 
 
 def tickets_command(deployment: Deployment, *, apply: bool) -> int:
     refresh_and_publish(deployment)
-    outcome = sync_tickets(deployment, apply=apply)
+    outcome = sync_tickets(deployment.warehouse, deployment.settings, apply=apply)
     for action in outcome.actions:
         say(f"{'' if apply else 'would '}{action.verb} {action.ticket or 'a ticket'}: {action.problem}")
     for error in outcome.errors:

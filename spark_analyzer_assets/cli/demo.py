@@ -24,7 +24,7 @@ def demo_command(folder: Path) -> int:
     exit_code = run_command(deployment, RunOptions())
     say()
     print_digests(deployment)
-    say(f"Report of the samples: {write_report(deployment)}", "bold")
+    say(f"Report of the samples: {write_report(deployment.warehouse, deployment.rule_book, home.report_file)}", "bold")
     command = sys.argv[0] if sys.argv[0].endswith("spark-analyzer") else "spark-analyzer"
     say(f"To open the Dagster UI: {shlex.join([command, 'serve', '--home', str(folder)])}", "bold")
     say("Each rule's results are then at http://127.0.0.1:3000/assets/findings?view=checks")

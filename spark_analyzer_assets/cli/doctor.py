@@ -5,17 +5,16 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from .. import hours
-from ..collecting.backlog import Source
-from ..collecting.coverage import coverage
+from ..analysis.in_memory import empty_warehouse
 from ..deployment import Deployment
 from ..errors import AnalyzerError
 from ..judging.trial import try_rules
 from ..notify import channels
 from ..notify.jira.diagnosis import jira_checks
 from ..notify.outbox import GIVE_UP_AFTER
+from ..queries.coverage import coverage
 from ..sources.clock import clock_fault
-from ..sources.history_server.server import HistoryServer
-from ..sources.log_folder import LogFolder
+from ..sources.source import Source
 from ..units import counted
 from ..warehouse import schema
 from ..warehouse.rows import fetch_column, fetch_value
@@ -48,8 +47,8 @@ def _checks(deployment: Deployment) -> Iterator[Check]:
         yield "owners", partial(_owners, deployment)
     if not deployment.sources:
         yield "sources", _no_source
-    for collector in deployment.collectors:
-        yield f"source {collector.source.settings.name}", partial(_source, collector.source)
+    for source in deployment.open_sources:
+        yield f"source {source.settings.name}", partial(_source, source)
     for name in settings.channels:
         yield f"channel {name}", partial(channels.check, settings, name)
     if not settings.platform_channels(settings.alerts.channels):
@@ -64,7 +63,9 @@ def _no_source() -> str:
 
 def _rules(deployment: Deployment) -> str:
     book = deployment.rule_book
-    if broken := book.broken | try_rules(deployment):
+    with empty_warehouse(book.settings) as warehouse, warehouse.connect() as db:
+        broken = book.broken | try_rules(db, book)
+    if broken:
         raise AnalyzerError("; ".join(f"{name} is broken: {error}" for name, error in broken.items()))
     return counted(len(book.rules), "rule")
 
@@ -101,20 +102,17 @@ def _owners(deployment: Deployment) -> str:
 
 def _source(source: Source) -> str:
     """Lists the source and reads its newest run. One bad run is not the source's fault, so it tries a few."""
-    if isinstance(source, LogFolder):
-        logs = sorted(source.list_logs(), key=lambda log: (log.log.is_named_like_a_log, log.modified_at), reverse=True)
-        fetches, listed = (
-            [partial(source.fetch, log) for log in logs],
-            f"{counted(len(logs), 'file')} or rolled logs",
-        )
-    else:
-        assert isinstance(source, HistoryServer)
-        runs = sorted(source.list_finished(None, None), key=lambda attempt: attempt.ended_at, reverse=True)
-        fetches, listed = [partial(source.fetch, run) for run in runs], counted(len(runs), "finished run")
-    faults = [] if isinstance(source, LogFolder) else [f"{a.app_id}: {fault}" for a, fault in source.misdated.items()]
-    for fetch_run in fetches[:_MOST_TRIED]:
+    listing = source.listing(None, None)
+    entries = sorted(listing.entries, key=lambda entry: (entry.looks_like_a_run, entry.updated_at), reverse=True)
+    listed = (
+        counted(len(entries), "finished run")
+        if source.lists_end_times
+        else f"{counted(len(entries), 'file')} or rolled logs"
+    )
+    faults = [f"{entry.app_id}: {entry.error}" for entry in listing.misdated]
+    for entry in entries[:_MOST_TRIED]:
         try:
-            for run in (snapshot.application for snapshot in fetch_run()):
+            for run in (snapshot.application for snapshot in source.fetch(entry)):
                 if not (fault := clock_fault(run.started_at, run.ended_at)):
                     return f"{listed}; read {run.id}" + (f"; could not read {faults[0]}" if faults else "")
                 faults.append(f"{run.id}: {fault}")

@@ -1,57 +1,66 @@
 """`spark-analyzer explain`: one run, cause first."""
 
+import json
 from collections import defaultdict
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
 
-from duckdb import DuckDBPyConnection as Database
-
-from ..deployment import Deployment
-from ..errors import AnalyzerError
-from ..problems.mutes import unmuted_findings
+from ..queries.runs import ProcessMemory, RunReport
 from ..units import counted, format_core_time, format_duration, format_size
-from ..warehouse.rows import Row, fetch, fetch_column
-from .findings import print_finding
-from .output import say
+from ..warehouse.records import Application, RuleResult
+from .explain_target import Explained
+from .findings import print_findings_of_run
+from .output import print_warning, say
+
+GATE_FAILED = 3
 
 
-def explain_command(deployment: Deployment, app_id: str) -> None:
-    with deployment.warehouse.connect() as db:
-        wanted = [app_id.strip()]
-        runs = fetch(db, "from applications where lower(app_id) = lower(?) order by started_at", wanted)
-        failures = fetch(db, "from collection_failures where lower(app_id) = lower(?)", wanted)
-        if not runs and not failures:
-            raise AnalyzerError(f"no run has the application id '{app_id}'; {_hint(db, wanted[0])}")
-        details = [_details(db, run) for run in runs]
-        audible = {
-            (finding.run_id, finding.rule, finding.subject)
-            for run in runs
-            for finding in unmuted_findings(db, deployment.settings, run.partition_hour, run.partition_hour)
-        }
-    for failure in failures:
+def explain_command(explained: Explained, *, as_json: bool, fail_on: str | None) -> int:
+    for name, error in explained.book.broken.items():
+        print_warning(f"the rule {name} is broken: {error}")
+    if as_json:
+        answer = {"runs": list(map(_as_json, explained.runs)), "failures": list(map(asdict, explained.failures))}
+        print(json.dumps(answer, indent=2, default=_in_utc))
+    else:
+        _print_text(explained)
+    if not fail_on:
+        return 0
+    findings = [f for run in explained.runs for f in run.findings if (f.rule, f.subject) not in run.muted]
+    if any(fail_on in ("warning", finding.severity) for finding in findings):
+        return GATE_FAILED
+    # A gate must not pass on what it could not read.
+    return 1 if explained.failures else 0
+
+
+def _in_utc(moment: datetime) -> str:
+    return f"{moment.isoformat()}Z"
+
+
+def _as_json(run: RunReport) -> dict[str, Any]:
+    return asdict(run.application) | {
+        "findings": [
+            asdict(finding)
+            | {"evidence": json.loads(finding.evidence), "is_muted": (finding.rule, finding.subject) in run.muted}
+            for finding in run.findings
+        ],
+        "rule_results": [{"rule": r.rule, "outcome": r.outcome, "reason": r.reason} for r in run.results],
+        "memory": list(map(asdict, run.memory)),
+    }
+
+
+def _print_text(explained: Explained) -> None:
+    for failure in explained.failures:
         say(f"Not collected from {failure.source}, after {failure.tries} tries: {failure.error}", "red")
-    for run, (findings, results, memory) in zip(runs, details, strict=True):
-        _print_run(run, memory)
-        for finding in findings:
-            if finding.cause_rule is None:
-                print_finding(finding, findings, deployment.settings.prices)
-                if (finding.run_id, finding.rule, finding.subject) not in audible:
-                    say("It is muted, so it fails no check and is in no message.", "dim", indent=2)
-        _print_results(results)
+    for position, run in enumerate(explained.runs):
+        if position:
+            say()
+        _print_run(run.application, run.memory)
+        print_findings_of_run(run.findings, run.muted, explained.book.settings.prices)
+        _print_results(run.results)
 
 
-def _hint(db: Database, typed: str) -> str:
-    named = "select app_id from applications where lower(?) in (lower(job), lower(name)) order by ended_at desc limit 3"
-    if ids := fetch_column(db, named, [typed]):
-        return f"the latest runs of that name are {', '.join(ids)}"
-    return "only finished, collected runs are known"
-
-
-def _details(db: Database, run: Row) -> list[list[Row]]:
-    orders = {"findings": "equivalent_core_seconds desc, rule", "rule_results": "rule", "memory": "role"}
-    query = "from {} where partition_hour = ? and run_id = ? order by {}"
-    return [fetch(db, query.format(*entry), [run.partition_hour, run.run_id]) for entry in orders.items()]
-
-
-def _print_run(run: Row, memory: list[Row]) -> None:
+def _print_run(run: Application, memory: list[ProcessMemory]) -> None:
     say(f"{run.name} ({run.app_id}{f', attempt {run.attempt_id}' if run.attempt_id else ''})", "bold")
     ending = "Ended" if run.has_recorded_end else "No recorded end; its last event was"
     say(
@@ -73,7 +82,7 @@ def _print_run(run: Row, memory: list[Row]) -> None:
         say(f"Partial: {gap['reason']}", "yellow", indent=2)
 
 
-def _print_results(results: list[Row]) -> None:
+def _print_results(results: list[RuleResult]) -> None:
     rules_by_reason = defaultdict(list)
     for result in results:
         if result.reason:

@@ -1,12 +1,22 @@
 """Prints findings, for `run` and `explain`."""
 
+from collections import defaultdict
+from collections.abc import Container, Sequence
+
 from ..notify.wording import waste_text
 from ..settings import Prices
-from ..warehouse.rows import Row
+from ..warehouse.records import Finding
 from .output import say
 
+_MOST_OF_A_KIND = 3
 
-def print_finding(finding: Row, symptoms: list[Row], prices: Prices, run_label: str = "") -> None:
+
+def symptoms_of(cause: Finding, findings: Sequence[Finding]) -> list[Finding]:
+    key = (cause.run_id, cause.rule, cause.subject)
+    return [finding for finding in findings if (finding.run_id, finding.cause_rule, finding.cause_subject) == key]
+
+
+def print_finding(finding: Finding, symptoms: list[Finding], prices: Prices, run_label: str = "") -> None:
     waste = waste_text(finding.wasted_core_seconds, finding.wasted_gib_hours, prices)
     style = "bold red" if finding.severity == "critical" else "bold yellow"
     say()
@@ -15,12 +25,26 @@ def print_finding(finding: Row, symptoms: list[Row], prices: Prices, run_label: 
         say(run_label, "dim", indent=2)
     say(f"{finding.message} Waste: about {waste}.", indent=2)
     say(f"Fix: {finding.advice}", "green", indent=2)
-    for symptom in symptoms:
-        if (symptom.run_id, symptom.cause_rule, symptom.cause_subject) == (
-            finding.run_id,
-            finding.rule,
-            finding.subject,
-        ):
-            say(f"It causes {symptom.rule}: {symptom.message}", "dim", indent=2)
+    for symptom in symptoms[:_MOST_OF_A_KIND]:
+        say(f"It causes {symptom.rule}: {symptom.message}", "dim", indent=2)
+    if len(symptoms) > _MOST_OF_A_KIND:
+        say(f"It causes {len(symptoms) - _MOST_OF_A_KIND:,} more findings.", "dim", indent=2)
     if finding.url:
         say(finding.url, "blue", indent=2)
+
+
+def print_findings_of_run(findings: list[Finding], muted: Container[tuple[str, str]], prices: Prices) -> None:
+    """They come worst first. Each rule's worst few are printed, and the rest are summed up."""
+    by_rule: dict[str, list[Finding]] = defaultdict(list)
+    for finding in (finding for finding in findings if finding.cause_rule is None):
+        by_rule[finding.rule].append(finding)
+        if len(by_rule[finding.rule]) <= _MOST_OF_A_KIND:
+            print_finding(finding, symptoms_of(finding, findings), prices)
+            if (finding.rule, finding.subject) in muted:
+                say("It is muted, so it fails no check and is in no message.", "dim", indent=2)
+    for rule, of_rule in by_rule.items():
+        if rest := of_rule[_MOST_OF_A_KIND:]:
+            waste = waste_text(sum(f.wasted_core_seconds for f in rest), sum(f.wasted_gib_hours for f in rest), prices)
+            say()
+            say(f"{rule}: {len(rest):,} more like those above, which together waste about {waste}.", "bold")
+            say("--json lists them all.", indent=2)

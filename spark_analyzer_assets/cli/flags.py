@@ -1,6 +1,7 @@
 """Reads the values of flags."""
 
 from datetime import datetime
+from pathlib import Path
 
 from .. import hours
 from ..errors import AnalyzerError
@@ -20,3 +21,8 @@ def mib_flag(flag: str, typed: str) -> int:
         return round(parse_size(typed, bare_unit=MIB) / MIB)
     except ValueError as error:
         raise AnalyzerError(f"{flag}: {error}") from None
+
+
+def log_address(typed: str) -> str:
+    """A local path is made absolute. An fsspec address stays as it is."""
+    return typed if ":/" in typed else str(Path(typed).expanduser().resolve())

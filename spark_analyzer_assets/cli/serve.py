@@ -13,13 +13,13 @@ from contextlib import suppress
 import requests
 from filelock import FileLock, Timeout
 
-from ..collecting.catch_up import due_hours
-from ..collecting.coverage import left_out_note
+from ..analysis.due import Watch, find_due
 from ..defs.instance import fail_orphaned_runs, open_instance
 from ..defs.names import CodeLocation
 from ..deployment import Deployment
 from ..errors import AnalyzerError
 from ..home import HOME_VARIABLE
+from ..queries.coverage import left_out_note
 from .output import NO_SOURCE, print_error, print_warning, say
 
 _HOST = "127.0.0.1"
@@ -39,7 +39,7 @@ def serve_command(deployment: Deployment, port: int) -> int:
         with FileLock(home.path / "serve.lock", timeout=0):
             deployment.first_hour()
             with deployment.warehouse.connect(), open_instance(home) as instance:
-                fail_orphaned_runs(instance, CodeLocation(deployment.settings.dagster.prefix), daemon_was_down=True)
+                fail_orphaned_runs(instance, CodeLocation(deployment.settings.dagster.prefix))
             for warning in _warnings(deployment):
                 print_warning(warning)
             say(f"Starting the UI at http://{_HOST}:{port} (Ctrl-C stops it)", "bold")
@@ -54,7 +54,8 @@ def _warnings(deployment: Deployment) -> Iterator[str]:
     if not deployment.sources:
         yield NO_SOURCE
         return
-    yield from (f"{source} cannot be read: {outage}" for source, outage in due_hours(deployment).outages.items())
+    due = find_due(deployment.warehouse, deployment.rule_book, Watch(deployment.open_sources, deployment.first_hour()))
+    yield from (f"{source} cannot be read: {outage}" for source, outage in due.outages.items())
     with deployment.warehouse.connect() as db:
         note = left_out_note(db, deployment.first_hour())
     if note:

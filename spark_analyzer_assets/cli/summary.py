@@ -2,12 +2,12 @@
 
 from datetime import datetime
 
-from ..collecting.coverage import coverage
 from ..deployment import Deployment
 from ..problems.mutes import unmuted_findings
+from ..queries.coverage import coverage
 from ..units import counted
 from ..warehouse.rows import fetch
-from .findings import print_finding
+from .findings import print_finding, symptoms_of
 from .output import print_warning, say
 
 _MOST_FINDINGS = 8
@@ -33,7 +33,7 @@ def print_summary(deployment: Deployment, start: datetime | None, end: datetime 
         seen = coverage(db, window["start"], window["end"])
         failures = fetch(db, f"from collection_failures where {within} order by partition_hour desc, app_id", window)
         shown_hours = totals.latest_hours or []
-        findings = unmuted_findings(db, deployment.settings, shown_hours[-1], shown_hours[0]) if shown_hours else []
+        findings = unmuted_findings(db, deployment.rule_book, shown_hours[-1], shown_hours[0]) if shown_hours else []
 
     # One line for each problem, however many runs have it.
     worst = list({f.problem_id: f for f in reversed(findings) if f.cause_rule is None}.values())
@@ -44,7 +44,12 @@ def print_summary(deployment: Deployment, start: datetime | None, end: datetime 
             "bold",
         )
     for finding in worst[:_MOST_FINDINGS]:
-        print_finding(finding, findings, deployment.settings.prices, f"{finding.app_name} ({finding.app_id})")
+        print_finding(
+            finding,
+            symptoms_of(finding, findings),
+            deployment.settings.prices,
+            f"{finding.app_name} ({finding.app_id})",
+        )
     say()
     say(
         f"{counted(seen.analysed, 'run')} ({seen.partial:,} partial), {counted(totals.findings, 'finding')}, "

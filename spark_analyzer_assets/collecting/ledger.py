@@ -1,34 +1,24 @@
 """The warehouse's record of what has been collected, and the one place that changes it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from duckdb import DuckDBPyConnection as Database
 
 from .. import hours
-from ..sources.snapshot import PackedSnapshot
+from ..sources.snapshot import FORMAT_VERSION, PackedSnapshot
+from ..sources.source import SourceEntry
 from ..warehouse.connection import transaction
+from ..warehouse.records import CollectionFailure
 from ..warehouse.rows import Row, fetch, fetch_column, insert, stage_rows
-from ..warehouse.table_groups import FINDING_TABLES, METRIC_TABLES
-
-
-@dataclass(frozen=True)
-class Wanted:
-    """One thing to fetch: an attempt on a server, or a log in a folder."""
-
-    origin: str
-    # The fetch mode or the log's signature. When it changes, the count of tries starts again.
-    tried_as: str
-    app_id: str
-    attempt_id: str
-    hour: datetime
-    tries: int = 0
+from ..warehouse.tables import FINDING_TABLES, METRIC_TABLES
+from .backlog import PendingFetch
 
 
 @dataclass
-class Fetched:
-    wanted: Wanted
+class FetchResult:
+    fetch: PendingFetch
     snapshots: list[PackedSnapshot] = field(default_factory=list)
     error: str | None = None
     is_refused: bool = False
@@ -46,6 +36,28 @@ def touch_hours(db: Database, changed: Iterable[datetime]) -> None:
     )
 
 
+def failure_of(source: str, entry: SourceEntry, error: str, tries: int) -> CollectionFailure:
+    return CollectionFailure(
+        source=source,
+        app_id=entry.app_id,
+        attempt_id=entry.attempt_id,
+        partition_hour=entry.hour if entry.hour >= hours.EARLIEST else hours.hour_of(hours.now()),
+        error=error,
+        tries=tries,
+        last_tried_at=hours.now(),
+        origin=entry.origin,
+        tried_as=entry.version,
+    )
+
+
+def stage_snapshots(db: Database, by_run_id: Mapping[str, bytes]) -> None:
+    """Makes the temporary table `packed`."""
+    db.execute(
+        "create or replace temp table packed as select unnest(?::varchar[]) as run_id, unnest(?::blob[]) as zstd_json",
+        [list(by_run_id), list(by_run_id.values())],
+    )
+
+
 def forget_runs(db: Database, runs: list[Row]) -> None:
     if runs:
         stage_rows(db, "forgotten", {"run_id": "varchar"}, [{"run_id": run.run_id} for run in runs])
@@ -58,7 +70,7 @@ def forget_runs(db: Database, runs: list[Row]) -> None:
             )
 
 
-def _run_row(source: str, wanted: Wanted, snapshot: PackedSnapshot) -> Row:
+def _run_row(source: str, origin: str, snapshot: PackedSnapshot) -> Row:
     application = snapshot.application
     return Row(
         run_id="/".join(filter(None, (source, application.id, application.attempt_id))),
@@ -69,12 +81,14 @@ def _run_row(source: str, wanted: Wanted, snapshot: PackedSnapshot) -> Row:
         started_at=application.started_at,
         has_recorded_start=application.has_recorded_start,
         cluster_id=snapshot.cluster_id,
+        snapshot_version=FORMAT_VERSION,
+        unavailable=application.unavailable,
         is_stored=False,
         has_recorded_end=application.has_recorded_end,
         is_partial=bool(application.gaps),
         task_count=snapshot.task_count,
         task_seconds=snapshot.task_seconds,
-        origin=wanted.origin,
+        origin=origin,
         json_bytes=snapshot.json_bytes,
         zstd_json=snapshot.zstd_json,
     )
@@ -110,49 +124,50 @@ def _unique_run_id(run: Row, namesakes: list[Row]) -> str:
 class Ledger:
     """Files one source's results. `log_paths` are the logs that a folder holds now; a server has none."""
 
-    def __init__(self, source: str, log_paths: set[str] | None = None) -> None:
+    def __init__(self, source: str, log_paths: Container[str] | None = None) -> None:
         self._source = source
         self._log_paths = log_paths
         self.stored = 0
         self.warnings: list[str] = []
 
-    def record(self, db: Database, batch: list[Fetched]) -> None:
+    def record(self, db: Database, batch: list[FetchResult]) -> None:
         """One transaction, so that a crash keeps a batch whole or not at all."""
         with transaction(db):
-            arrivals = [_run_row(self._source, item.wanted, snapshot) for item in batch for snapshot in item.snapshots]
+            arrivals = [
+                _run_row(self._source, item.fetch.entry.origin, snapshot)
+                for item in batch
+                for snapshot in item.snapshots
+            ]
             if arrivals:
                 self._record_runs(db, arrivals)
             self._record_outcomes(db, batch)
 
-    def _record_outcomes(self, db: Database, batch: list[Fetched]) -> None:
-        stage_rows(db, "tried", {"origin": "varchar"}, [{"origin": item.wanted.origin} for item in batch])
+    def _record_outcomes(self, db: Database, batch: list[FetchResult]) -> None:
+        stage_rows(db, "tried", {"origin": "varchar"}, [{"origin": item.fetch.entry.origin} for item in batch])
         were_failures = fetch_column(
             db,
             "delete from collection_failures where source = ? and origin in (from tried) returning partition_hour",
             [self._source],
         )
         failures = [
-            vars(item.wanted)
-            | {"source": self._source, "partition_hour": item.wanted.hour, "error": item.error}
-            | {"tries": item.wanted.tries + 1, "last_tried_at": hours.now()}
+            failure_of(self._source, item.fetch.entry, item.error, item.fetch.failed_tries + 1)
             for item in batch
             if item.error
         ]
         insert(db, "collection_failures", failures)
-        touch_hours(db, [*were_failures, *(item.wanted.hour for item in batch if item.error)])
-        if self._log_paths is not None:
+        touch_hours(db, [*were_failures, *(failure.partition_hour for failure in failures)])
+        # A run that its listing names is known from collected_runs. A log has to be remembered itself.
+        if logs := [item for item in batch if not item.fetch.entry.started_at]:
             db.execute("delete from event_logs where source = ? and path in (from tried)", [self._source])
             read = [
-                {"source": self._source, "path": item.wanted.origin, "signature": item.wanted.tried_as}
+                {"source": self._source, "path": item.fetch.entry.origin, "signature": item.fetch.entry.version}
                 | {"quiet_at": item.quiet_at}
-                for item in batch
+                for item in logs
                 if not item.error
             ]
             insert(db, "event_logs", read)
 
     def _record_runs(self, db: Database, arrivals: list[Row]) -> None:
-        import pandas
-
         stage_rows(db, "arrived", {"app_id": "varchar"}, [{"app_id": run.app_id} for run in arrivals])
         before = fetch(db, "select *, true as is_stored from collected_runs where app_id in (from arrived)")
         attempts: dict[str, list[Row]] = {run.app_id: [] for run in arrivals}
@@ -173,9 +188,13 @@ class Ledger:
         forget_runs(db, replaced)
         insert(db, "collected_runs", accepted)
         self._forget_renamed_failures(db)
-        columns = ["run_id", "partition_hour", "zstd_json"]
-        db.register("packed", pandas.DataFrame([vars(run) for run in accepted], columns=columns))
-        db.execute("insert into raw_snapshots by name from packed order by partition_hour")
+        stage_snapshots(db, {run.run_id: run.zstd_json for run in accepted})
+        db.execute(
+            """insert into raw_snapshots by name
+               select run_id, partition_hour, zstd_json
+               from packed join (from collected_runs where app_id in (from arrived)) using (run_id)
+               order by partition_hour"""
+        )
         # The other attempts too: the last one answers for the work of those before it.
         siblings = [other for run in accepted for other in attempts[run.app_id] if other.source == run.source]
         touch_hours(db, [run.partition_hour for run in replaced + siblings])
@@ -209,11 +228,11 @@ class Ledger:
         return wins
 
 
-def mark_collected(db: Database, hour: datetime, started_at: datetime, source_faults: Sequence[str] = ()) -> None:
+def mark_collected(db: Database, marked: Iterable[datetime], started_at: datetime, faults: Sequence[str] = ()) -> None:
     db.execute(
-        """merge into hours using (select $hour as partition_hour) using (partition_hour)
+        """merge into hours using (select unnest($hours::timestamp[]) as partition_hour) using (partition_hour)
            when matched then update set collected_at = $at, source_faults = $faults::varchar[]
            when not matched then insert (partition_hour, revision, collected_at, source_faults)
-               values ($hour, 0, $at, $faults::varchar[])""",
-        {"hour": hour, "at": started_at, "faults": list(source_faults)},
+               values (partition_hour, 0, $at, $faults::varchar[])""",
+        {"hours": list(marked), "at": started_at, "faults": list(faults)},
     )

@@ -8,6 +8,7 @@ import dagster as dg
 from .. import hours
 from ..deployment import Deployment
 from . import fleet, hourly, names
+from .catch_up import catch_up_job
 from .resources import build_resources
 from .sensors import build_sensors
 from .showing import showing_job
@@ -19,7 +20,6 @@ def build_definitions(deployment: Deployment, *, reuse_deployment: bool = False)
     # Dagster sets off this one itself, for a sensor of a job that is made of ops.
     warnings.filterwarnings("ignore", "Parameter `owners`", dg.BetaWarning)
     location = names.CodeLocation(deployment.settings.dagster.prefix, deployment.first_hour())
-    # No backfill policy: with any, a backfill's checks lose the hour that they belong to.
     partitions = dg.HourlyPartitionsDefinition(
         start_date=hours.partition_key(location.first_hour),
         fmt=hours.PARTITION_FORMAT,
@@ -49,6 +49,7 @@ def build_definitions(deployment: Deployment, *, reuse_deployment: bool = False)
         name: dg.define_asset_job(location.prefixed(name), assets, description=text, run_tags=location.run_tags)
         for name, (assets, text) in selections.items()
     }
+    jobs[names.CATCH_UP_JOB] = catch_up_job(location)
     jobs[names.SHOW_JOB] = showing_job(location, list(hourly_rules))
     return dg.Definitions(
         assets=[raw, metrics, findings, problems, published, *daily],

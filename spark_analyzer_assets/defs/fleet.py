@@ -7,17 +7,18 @@ from typing import Any
 import dagster as dg
 
 from .. import hours
-from ..collecting.coverage import left_out_note
-from ..collecting.health import missing_hours, quiet_sources
+from ..analysis.health import missing_hours, quiet_sources
+from ..analysis.passes import Steps, analyse
+from ..notify.alerts import failed_check, note_troubles
 from ..notify.digest import queue_digests
 from ..notify.jira.sync import sync_tickets
 from ..notify.outbox import deliver
-from ..problems.refresh import newest_run_end, refresh_problems
-from ..problems.verdicts import rule_verdicts
+from ..problems.refresh import newest_run_end
 from ..publishing import publish_tables
+from ..queries.coverage import left_out_note
+from ..queries.verdicts import rule_verdicts
 from ..report.render import write_report
 from ..sources.failures import SourceUnavailable
-from ..sources.log_folder import LogFolder
 from ..units import counted
 from ..warehouse.retention import prune
 from ..warehouse.rows import fetch_value
@@ -25,9 +26,8 @@ from .hourly import Results
 from .instance import delete_old_runs
 from .metadata import asset_spec, health_result, row_count, rule_result, rules_work_result, table_of
 from .names import LOCATION_TAG, CodeLocation
-from .resources import CurrentDeployment
+from .resources import CurrentDeployment, WarehouseResource
 
-HOURS_WITH_FINDINGS = "hours with findings"
 SETTINGS_CHECK = "settings_load"
 _HEALTH_CHECKS = {
     SETTINGS_CHECK: "The settings file has no mistake. While it has one, the last good settings are used.",
@@ -47,25 +47,34 @@ def problems_asset(location: CodeLocation, rules: dict[str, str]) -> dg.AssetsDe
         specs=[asset_spec(location, "problems", "fleet", ["findings", "rule_results"])],
         check_specs=[dg.AssetCheckSpec(name, asset=key, description=text) for name, text in described.items()],
     )
-    def follow_problems(deployment: CurrentDeployment) -> Results:
-        broken = refresh_problems(deployment)
-        with deployment.warehouse.connect() as db:
+    def follow_problems(deployment: CurrentDeployment, duckdb: WarehouseResource) -> Results:
+        book, first_hour = deployment.rule_book, deployment.first_hour()
+        broken = analyse(duckdb, book, steps=Steps.FLEET).broken_rules
+        with duckdb.connect() as db:
             count, newest = fetch_value(db, "select count(*) from problems"), newest_run_end(db)
-            span, note = (hours.hour_of(newest - timedelta(days=1)), newest), left_out_note(db, deployment.first_hour())
-            verdicts = rule_verdicts(db, deployment.settings, deployment.rule_book, list(rules), span, note)
-            missing, quiet = missing_hours(db, deployment), quiet_sources(db, deployment)
+            span, note = (hours.hour_of(newest - timedelta(days=1)), newest), left_out_note(db, first_hour)
+            verdicts = rule_verdicts(db, book, list(rules), span, note)
+            missing = missing_hours(db, book.settings, first_hour)
+            quiet = quiet_sources(db, book.settings, [source.name for source in deployment.sources])
+            gaps = (
+                [f"hours missing: {len(missing)}, from {missing[0]:%F %R} to {missing[-1]:%F %R} UTC"]
+                if missing
+                else []
+            )
+            silences = [
+                f"{name} has had no run {f'since {last:%F %R} UTC' if last else 'yet'}" for name, last in quiet.items()
+            ]
+            errors = [f"{name}: {error}" for name, error in broken.items()]
+            for check, faults in (("no_missing_hours", gaps), ("no_quiet_sources", silences), ("rules_work", errors)):
+                note_troubles(db, failed_check("problems", check, faults))
         yield dg.MaterializeResult(asset_key=key, metadata=row_count(count, of_partition=False))
         yield health_result(key, SETTINGS_CHECK, list(filter(None, [deployment.settings_fault])), "The settings load.")
-        gaps = [f"hours missing: {len(missing)}, from {missing[0]:%F %R} to {missing[-1]:%F %R} UTC"] if missing else []
         yield health_result(key, "no_missing_hours", gaps, f"No hour is missing. {note or ''}".strip())
-        silences = [
-            f"{name} has had no run {f'since {last:%F %R} UTC' if last else 'yet'}" for name, last in quiet.items()
-        ]
         yield health_result(key, "no_quiet_sources", silences, "No source has been quiet for too long.")
         yield rules_work_result(key, broken)
         for verdict in verdicts:
             found_in = sorted({hours.partition_key(finding.partition_hour) for finding in verdict.findings})
-            yield rule_result(key, verdict, **{HOURS_WITH_FINDINGS: " ".join(found_in)})
+            yield rule_result(key, verdict, **{"hours with findings": " ".join(found_in)})
 
     return follow_problems
 
@@ -88,9 +97,11 @@ def daily_assets(location: CodeLocation) -> list[dg.AssetsDefinition]:
     )
 
     @dg.multi_asset(name=location.prefixed("follow_tickets"), specs=[tickets], check_specs=[check], can_subset=True)
-    def follow_tickets(context: dg.AssetExecutionContext, deployment: CurrentDeployment) -> Results:
+    def follow_tickets(
+        context: dg.AssetExecutionContext, deployment: CurrentDeployment, duckdb: WarehouseResource
+    ) -> Results:
         applies = bool(context.selected_asset_keys)
-        outcome = sync_tickets(deployment, apply=applies) if deployment.settings.jira else None
+        outcome = sync_tickets(duckdb, deployment.settings, apply=applies) if deployment.settings.jira else None
         if applies and outcome:
             actions = {"actions": table_of([vars(action) for action in outcome.actions])} if outcome.actions else {}
             yield dg.MaterializeResult(asset_key=tickets.key, metadata={"changes": len(outcome.actions), **actions})
@@ -99,6 +110,8 @@ def daily_assets(location: CodeLocation) -> list[dg.AssetsDefinition]:
                 asset_key=tickets.key, metadata={"note": "Jira is not set up, so nothing was done."}
             )
         if outcome and context.selected_asset_check_keys:
+            with duckdb.connect() as db:
+                note_troubles(db, failed_check("tickets", check.name, outcome.errors))
             # A failed check rather than a failed step, so that trouble with Jira does not hold up the digest.
             yield health_result(tickets.key, check.name, outcome.errors, "Jira accepted the login and every call.")
 
@@ -106,29 +119,33 @@ def daily_assets(location: CodeLocation) -> list[dg.AssetsDefinition]:
         return {"name": location.prefixed(name), "specs": [asset_spec(location, name, "daily", deps)]}
 
     @dg.multi_asset(**daily("daily_digest", "problems", "tickets"))
-    def daily_digest(context: dg.AssetExecutionContext, deployment: CurrentDeployment) -> dg.MaterializeResult[None]:
-        with deployment.warehouse.connect() as db:
+    def daily_digest(
+        context: dg.AssetExecutionContext, deployment: CurrentDeployment, duckdb: WarehouseResource
+    ) -> dg.MaterializeResult[None]:
+        with duckdb.connect() as db:
             queued = queue_digests(db, deployment.settings)
-        delivery = deliver(deployment, context.log.warning)
+        delivery = deliver(duckdb, deployment.settings, context.log.warning)
         for channel, trouble in delivery.troubles.items():
             context.log.warning(f"Channel {channel}: {trouble}. The alerts sensor tries it again.")
         return dg.MaterializeResult(metadata={"digests": queued, "delivered": counted(delivery.sent, "message")})
 
     @dg.multi_asset(**daily("fleet_report", "problems", "tickets"))
-    def fleet_report(deployment: CurrentDeployment) -> dg.MaterializeResult[None]:
-        return dg.MaterializeResult(metadata={"path": dg.MetadataValue.path(write_report(deployment))})
+    def fleet_report(deployment: CurrentDeployment, duckdb: WarehouseResource) -> dg.MaterializeResult[None]:
+        file = write_report(duckdb, deployment.rule_book, deployment.home.report_file)
+        return dg.MaterializeResult(metadata={"path": dg.MetadataValue.path(file)})
 
     @dg.multi_asset(**daily("retention"))
-    def retention(context: dg.AssetExecutionContext, deployment: CurrentDeployment) -> dg.MaterializeResult[None]:
+    def retention(
+        context: dg.AssetExecutionContext, deployment: CurrentDeployment, duckdb: WarehouseResource
+    ) -> dg.MaterializeResult[None]:
         if deployment.settings_fault:
             # The edit that does not load may be the one that keeps the data longer.
             return dg.MaterializeResult(metadata={"note": "Nothing is removed while the settings have a mistake."})
         storage, log_paths = deployment.settings.storage, {}
-        for source in (collector.source for collector in deployment.collectors):
-            if isinstance(source, LogFolder):
-                with suppress(SourceUnavailable):
-                    log_paths[source.settings.name] = [listed.log.path for listed in source.list_logs()]
-        with deployment.warehouse.connect() as db:
+        for source in (source for source in deployment.open_sources if not source.lists_end_times):
+            with suppress(SourceUnavailable):
+                log_paths[source.settings.name] = list(source.listing(None, None).versions or ())
+        with duckdb.connect() as db:
             removed = prune(db, storage, log_paths)
         here = location.called(context.run.tags.get(LOCATION_TAG))
         removed["Dagster runs"] = delete_old_runs(context.instance, hours.now() - storage.keep_dagster_runs, here)

@@ -7,14 +7,13 @@ from typing import Any
 import dagster as dg
 from duckdb import DuckDBPyConnection as Database
 
-from ..collecting.coverage import left_out_note
-from ..deployment import Deployment
-from ..metrics.derive import row_counts
-from ..metrics.expectations import SUITES
-from ..problems.verdicts import broken_in_hour, rule_verdicts
+from ..judging.rule_book import RuleBook
+from ..queries.coverage import left_out_note
+from ..queries.hours import hour_state, row_counts
+from ..queries.verdicts import Verdict, broken_in_hour, rule_verdicts
 from ..units import counted
-from ..warehouse.rows import fetch, fetch_value
-from ..warehouse.table_groups import FINDING_TABLES, METRIC_TABLES
+from ..warehouse.rows import fetch
+from ..warehouse.tables import EXPECTATIONS, FINDING_TABLES, METRIC_TABLES
 from .metadata import health_result, row_count, rule_result, rules_work_result, table_of
 from .names import RAW, CodeLocation
 
@@ -24,7 +23,7 @@ Result = dg.MaterializeResult[Any] | dg.AssetCheckResult
 @dataclass(frozen=True)
 class HourResults:
     db: Database
-    deployment: Deployment
+    book: RuleBook
     location: CodeLocation
     hour: datetime
 
@@ -40,14 +39,17 @@ class HourResults:
         return [
             dg.MaterializeResult(asset_key=key, metadata=metadata),
             health_result(
-                key, "sources_readable", self._stored("source_faults") or [], f"Every source answered.{lost}"
+                key,
+                "sources_readable",
+                hour_state(self.db, self.hour).source_faults or [],
+                f"Every source answered.{lost}",
             ),
         ]
 
     def of_deriving(self) -> list[Result]:
-        counts, unmet = row_counts(self.db, METRIC_TABLES, self.hour), self._stored("unmet_expectations") or {}
+        counts, unmet = row_counts(self.db, METRIC_TABLES, self.hour), self._unmet()
         results = self._materializations(counts)
-        for table in SUITES:
+        for table in EXPECTATIONS:
             met = (
                 f"Met in {counted(counts[table], 'row')}." if counts[table] else "Nothing to check: there are no rows."
             )
@@ -55,9 +57,12 @@ class HourResults:
         return results
 
     def of_judging(self, rules: list[str]) -> list[Result]:
-        book, span = self.deployment.rule_book, (self.hour, self.hour)
-        note = left_out_note(self.db, self.location.first_hour)
-        verdicts = rule_verdicts(self.db, self.deployment.settings, book, rules, span, note)
+        book, note = self.book, left_out_note(self.db, self.location.first_hour)
+        if self._unmet():
+            text = "Not checked: this hour's metric tables break an expectation."
+            verdicts = [Verdict(rule, False, text, [], 0) for rule in rules]
+        else:
+            verdicts = rule_verdicts(self.db, book, rules, (self.hour, self.hour), note)
         return [
             *self._materializations(row_counts(self.db, FINDING_TABLES, self.hour)),
             *(rule_result(self.location.key("findings"), verdict) for verdict in verdicts),
@@ -67,5 +72,5 @@ class HourResults:
     def _materializations(self, counts: dict[str, int]) -> list[Result]:
         return [dg.MaterializeResult(asset_key=self.location.key(t), metadata=row_count(n)) for t, n in counts.items()]
 
-    def _stored(self, column: str) -> Any:
-        return fetch_value(self.db, f"select {column} from hours where partition_hour = ?", [self.hour])
+    def _unmet(self) -> dict[str, list[str]]:
+        return hour_state(self.db, self.hour).unmet_expectations or {}

@@ -7,47 +7,85 @@ import dagster as dg
 from pydantic import Field
 
 from .. import hours
-from ..collecting.coverage import has_left_out_everything
+from ..analysis.passes import Steps, analyse
+from ..collecting.collect import Collector
 from ..collecting.ledger import mark_collected
-from ..deployment import Deployment
-from ..judging.judge import judge_hour
-from ..metrics.derive import derive_hour
-from ..metrics.expectations import SUITES, read_samples, store_unmet, unmet_expectations
+from ..notify.alerts import failed_check, note_troubles, troubles_of
 from ..notify.message import one_line
+from ..queries.coverage import has_left_out_everything
 from ..warehouse.rows import fetch_value
-from ..warehouse.table_groups import FINDING_TABLES, METRIC_TABLES
+from ..warehouse.tables import EXPECTATIONS, FINDING_TABLES, METRIC_TABLES
 from . import names
 from .hour_results import HourResults, Result
+from .instance import evaluation_for_hour
 from .metadata import asset_spec
 from .names import RAW, CodeLocation
-from .resources import CurrentDeployment
+from .resources import CurrentDeployment, WarehouseResource
 from .showing import mark_for_showing
 
-Results = Iterator[Result]
+Results = Iterator[Result | dg.AssetCheckEvaluation]
+# A backfill takes a week in each run, because starting a run costs more than analysing a quiet hour.
+_BACKFILL = dg.BackfillPolicy.multi_run(7 * 24)
 
 
 class CollectConfig(dg.Config):
     refresh: bool = Field(False, description="Fetch the hour's runs again, even those stored or given up on.")
 
 
-def _hour_of_run(context: dg.AssetExecutionContext, deployment: Deployment) -> datetime:
+def _hours_of_step(context: dg.AssetExecutionContext, duckdb: WarehouseResource) -> list[datetime]:
     """The UI's "Execute" for checks names no hour. It gets the newest that has applications."""
-    if context.has_partition_key:
-        return hours.hour_of_partition(context.partition_key)
-    with deployment.warehouse.connect() as db:
-        return fetch_value(db, "select max(partition_hour) from applications") or hours.hour_of(hours.now())
+    if chosen := names.hours_of_run(context.run):
+        return chosen
+    with duckdb.connect() as db:
+        return [fetch_value(db, "select max(partition_hour) from applications") or hours.hour_of(hours.now())]
 
 
-def _selected(context: dg.AssetExecutionContext, hour: datetime, results: list[Result]) -> Results:
-    for result in results:
-        if isinstance(result, dg.MaterializeResult):
-            if result.asset_key in context.selected_asset_keys:
-                yield result
-        elif any(
-            (k.asset_key, k.name) == (result.asset_key, result.check_name) for k in context.selected_asset_check_keys
-        ):
-            named = f"For the newest hour, from {hour:%F %R} UTC. {result.description}"
-            yield result if context.has_partition_key else result._replace(description=named)
+def _is_selected(context: dg.AssetExecutionContext, result: Result) -> bool:
+    if isinstance(result, dg.MaterializeResult):
+        return result.asset_key in context.selected_asset_keys
+    return any(
+        (k.asset_key, k.name) == (result.asset_key, result.check_name) for k in context.selected_asset_check_keys
+    )
+
+
+def _report(context: dg.AssetExecutionContext, by_hour: dict[datetime, list[Result]]) -> Results:
+    selected = {hour: [r for r in results if _is_selected(context, r)] for hour, results in by_hour.items()}
+    if names.PARTITION_TAG in context.run.tags:
+        yield from (result for results in selected.values() for result in results)
+    elif names.hours_of_run(context.run):
+        yield from _report_range(context, {hours.partition_key(hour): results for hour, results in selected.items()})
+    else:
+        ((hour, results),) = selected.items()
+        for result in results:
+            if isinstance(result, dg.AssetCheckResult):
+                result = result._replace(
+                    description=f"For the newest hour, from {hour:%F %R} UTC. {result.description}"
+                )
+            yield result
+
+
+def _report_range(context: dg.AssetExecutionContext, by_key: dict[str, list[Result]]) -> Results:
+    """Dagster files a plain result of a ranged run under no hour, so each hour's are recorded by hand."""
+    checks = []
+    for key, results in by_key.items():
+        for result in results:
+            if isinstance(result, dg.AssetCheckResult):
+                checks.append((result, key))
+            else:
+                context.add_asset_metadata(result.metadata or {}, result.asset_key, key)
+    yield from (dg.MaterializeResult(asset_key=asset) for asset in sorted(context.selected_asset_keys))
+    for spec in (spec for spec in context.assets_def.check_specs if spec.blocking):
+        if spec.key in context.selected_asset_check_keys:
+            # The next step waits for this one. As a warning, it lets the other hours be judged.
+            failed = [key for result, key in checks if result.asset_key == spec.asset_key and not result.passed]
+            yield dg.AssetCheckResult(
+                asset_key=spec.asset_key,
+                check_name=spec.name,
+                passed=not failed,
+                severity=dg.AssetCheckSeverity.WARN,
+                description=f"Met in {len(by_key) - len(failed)} of a backfill's {len(by_key)} hours.",
+            )
+    yield from (evaluation_for_hour(context.instance, result, key) for result, key in checks)
 
 
 def raw_asset(location: CodeLocation, partitions: dg.PartitionsDefinition) -> dg.AssetsDefinition:
@@ -60,34 +98,47 @@ def raw_asset(location: CodeLocation, partitions: dg.PartitionsDefinition) -> dg
 
     @dg.multi_asset(
         name=location.prefixed("collect"),
-        specs=[asset_spec(location, RAW, "collect", partitions_def=partitions)],
+        specs=[asset_spec(location, RAW, "collect", partitions_def=partitions, skippable=True)],
         check_specs=[check],
+        can_subset=True,
+        backfill_policy=_BACKFILL,
     )
-    def collect(context: dg.AssetExecutionContext, config: CollectConfig, deployment: CurrentDeployment) -> Results:
-        hour, started_at = _hour_of_run(context, deployment), hours.now()
+    def collect(
+        context: dg.AssetExecutionContext,
+        config: CollectConfig,
+        deployment: CurrentDeployment,
+        duckdb: WarehouseResource,
+    ) -> Results:
+        chosen, started_at = _hours_of_step(context, duckdb), hours.now()
         if not deployment.sources:
             raise dg.Failure("No source is set. Add one to the settings, or give one to `spark-analyzer serve`.")
-        spaced = names.SENSOR_TAG in context.run.tags
-        results = [
-            collector.collect(hour, hour + hours.HOUR, refresh=config.refresh, spaced=spaced)
-            for collector in deployment.collectors
+        collections = [
+            Collector(duckdb, source, deployment.settings.collect).collect(
+                chosen[0],
+                chosen[-1] + hours.HOUR,
+                refresh=config.refresh,
+                respect_backoff=names.SENSOR_TAG in context.run.tags,
+            )
+            for source in deployment.open_sources
         ]
-        for line in (line for result in results for line in result.warnings + result.failures):
+        for line in (line for collection in collections for line in collection.warnings + collection.failures):
             context.log.warning(one_line(line))
-        outages = [f"{result.source}: {result.outage}" for result in results if result.outage]
-        if len(outages) == len(results):
-            with deployment.warehouse.connect() as db:
-                db.execute("update hours set source_faults = ? where partition_hour = ?", [outages, hour])
-            raise dg.Failure(f"No source could be read. {'; '.join(outages)}")
-        if outages:
+        faults = [collection.fault for collection in collections if collection.fault]
+        if all(collection.outage for collection in collections):
+            with duckdb.connect() as db:
+                db.execute(
+                    "update hours set source_faults = ? where list_contains(?, partition_hour)", [faults, chosen]
+                )
+            raise dg.Failure(f"No source could be read. {'; '.join(faults)}")
+        if any(collection.outage for collection in collections):
             context.instance.add_run_tags(context.run.run_id, {names.INCOMPLETE_TAG: "true"})
-        outages += [f"{r.source}: most runs failed, such as {r.failures[0]}" for r in results if r.is_mostly_failing]
-        with deployment.warehouse.connect() as db:
+        fetched = {"fetched now": sum(collection.stored for collection in collections)} if len(chosen) == 1 else {}
+        with duckdb.connect() as db:
             # A failed check rather than a failed step, so that the other sources' runs are still judged.
-            mark_collected(db, hour, started_at, outages)
-            fetched = {"fetched now": sum(result.stored for result in results)}
-            shown = HourResults(db, deployment, location, hour).of_collecting(**fetched)
-        yield from _selected(context, hour, shown)
+            mark_collected(db, chosen, started_at, faults)
+            note_troubles(db, failed_check(RAW, check.name, faults, chosen[-1]))
+            shown = {h: HourResults(db, deployment.rule_book, location, h).of_collecting(**fetched) for h in chosen}
+        yield from _report(context, shown)
 
     return collect
 
@@ -102,24 +153,23 @@ def metric_assets(location: CodeLocation, partitions: dg.PartitionsDefinition) -
             asset=location.key(table),
             blocking=True,
             partitions_def=partitions,
-            description="Great Expectations: keys are unique, required columns are filled and amounts are in range.",
+            description="Great Expectations: its keys are unique, and its figures agree with the other tables'.",
         )
-        for table in SUITES
+        for table in EXPECTATIONS
     ]
 
-    @dg.multi_asset(name=location.prefixed("derive"), specs=specs, check_specs=checks, can_subset=True)
-    def derive(context: dg.AssetExecutionContext, deployment: CurrentDeployment) -> Results:
+    @dg.multi_asset(
+        name=location.prefixed("derive"), specs=specs, check_specs=checks, can_subset=True, backfill_policy=_BACKFILL
+    )
+    def derive(context: dg.AssetExecutionContext, deployment: CurrentDeployment, duckdb: WarehouseResource) -> Results:
         """The tables read each other, so selecting one derives all."""
-        hour = _hour_of_run(context, deployment)
-        if context.selected_asset_keys:
-            derive_hour(deployment.warehouse, hour, deployment.catalogue)
-        with deployment.warehouse.connect() as db:
-            samples = read_samples(db, hour)
-        unmet = {sample.table: unmet_expectations(sample) for sample in samples}
-        with deployment.warehouse.connect() as db:
-            store_unmet(db, hour, unmet)
-            shown = HourResults(db, deployment, location, hour).of_deriving()
-        yield from _selected(context, hour, shown)
+        chosen, book = _hours_of_step(context, duckdb), deployment.rule_book
+        steps = Steps.METRICS | Steps.EXPECTATIONS if context.selected_asset_keys else Steps.EXPECTATIONS
+        outcome = analyse(duckdb, book, chosen, steps, rederive=True, is_shown=True)
+        with duckdb.connect() as db:
+            note_troubles(db, troubles_of(outcome))
+            shown = {hour: HourResults(db, book, location, hour).of_deriving() for hour in chosen}
+        yield from _report(context, shown)
 
     return derive
 
@@ -140,15 +190,18 @@ def finding_assets(
         for asset, name, text in described
     ]
 
-    @dg.multi_asset(name=location.prefixed("judge"), specs=specs, check_specs=checks, can_subset=True)
-    def judge(context: dg.AssetExecutionContext, deployment: CurrentDeployment) -> Results:
-        hour = _hour_of_run(context, deployment)
-        judge_hour(deployment, hour)
-        with deployment.warehouse.connect() as db:
-            shown = HourResults(db, deployment, location, hour).of_judging(list(rules))
+    @dg.multi_asset(
+        name=location.prefixed("judge"), specs=specs, check_specs=checks, can_subset=True, backfill_policy=_BACKFILL
+    )
+    def judge(context: dg.AssetExecutionContext, deployment: CurrentDeployment, duckdb: WarehouseResource) -> Results:
+        chosen, book = _hours_of_step(context, duckdb), deployment.rule_book
+        outcome = analyse(duckdb, book, chosen, Steps.RULES, rederive=True, announce=True, is_shown=True)
+        with duckdb.connect() as db:
+            note_troubles(db, troubles_of(outcome))
+            shown = {hour: HourResults(db, book, location, hour).of_judging(list(rules)) for hour in chosen}
             if has_left_out_everything(db):
                 # Its checks warn for now, and are shown again once something has been analysed.
-                mark_for_showing(db, [hour])
-        yield from _selected(context, hour, shown)
+                mark_for_showing(db, chosen)
+        yield from _report(context, shown)
 
     return judge

@@ -1,9 +1,8 @@
 """Everything that reads or changes Dagster's own history. Some of these calls are not public API."""
 
-import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 from pathlib import Path
@@ -15,10 +14,9 @@ from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
 from dagster._core.storage.event_log.sqlite.sqlite_event_log import SqliteEventLogStorage
 from filelock import FileLock
 
-from .. import hours
 from ..home import Home, replace_file
 from ..redaction import without_secrets
-from .names import IMPLICIT_JOB, INCOMPLETE_TAG, LOCATION_TAG, PARTITION_TAG, PROCESS_TAG, UNPREFIXED, CodeLocation
+from .names import IMPLICIT_JOB, INCOMPLETE_TAG, LOCATION_TAG, UNPREFIXED, CodeLocation, hours_of_run
 
 _LIVE = [dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
 _UNFINISHED = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.NOT_STARTED, *_LIVE]
@@ -27,7 +25,6 @@ _ENDINGS: Any = (
     dg.DagsterEventType.RUN_FAILURE,
     dg.DagsterEventType.RUN_CANCELED,
 )
-_INTERRUPTS = ("KeyboardInterrupt", "DagsterExecutionInterruptedError")
 _LONGEST_PAUSE = timedelta(hours=1)
 _FIRST_LOOK_BACK = timedelta(days=2)
 # Dagster puts the class before the message. Ours are written for people, and need none.
@@ -44,39 +41,25 @@ def open_instance(home: Home) -> dg.DagsterInstance:
         return dg.DagsterInstance.from_config(str(home.dagster_folder))
 
 
-@dataclass
+@dataclass(frozen=True)
 class EndedRun:
-    job: str
-    tags: dict[str, str]
-    error: str | None = None
-    failed_checks: list[Any] = field(default_factory=list)
-    was_interrupted: bool = False
-    has_succeeded: bool = True
-
-    @property
-    def hour(self) -> datetime | None:
-        return hours.hour_of_partition(self.tags[PARTITION_TAG]) if PARTITION_TAG in self.tags else None
+    hours: list[datetime]
+    has_succeeded: bool
+    # None also where a blocking check stopped it, because that check tells of itself.
+    error: str | None
 
 
 def ended_run(instance: dg.DagsterInstance, run: dg.DagsterRun) -> EndedRun:
-    ended = EndedRun(run.job_name, dict(run.tags), has_succeeded=run.is_success)
-    kinds = {
-        dg.DagsterEventType.ASSET_CHECK_EVALUATION,
-        dg.DagsterEventType.STEP_FAILURE,
-        dg.DagsterEventType.RUN_FAILURE,
-    }
-    for entry in instance.all_logs(run.run_id, of_type=kinds):
+    kinds = {dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.RUN_FAILURE}
+    message = None
+    for entry in instance.all_logs(run.run_id, of_type=kinds)[:1] if run.is_failure else ():
         event = entry.get_dagster_event()
         data: Any = event.event_specific_data
-        if event.event_type == dg.DagsterEventType.ASSET_CHECK_EVALUATION:
-            ended.failed_checks += [] if data.passed else [data]
-            continue
-        error = data and data.error
-        ended.was_interrupted |= bool(error) and error.cls_name in _INTERRUPTS
-        if ended.error is None:
-            message = _OWN_ERROR_CLASS.sub("", (error.cause or error).message.strip()) if error else event.message
-            ended.error = message and without_secrets(message)
-    return ended
+        if not (error := data and data.error):
+            message = event.message
+        elif error.cls_name != "DagsterAssetCheckFailedError":
+            message = _OWN_ERROR_CLASS.sub("", (error.cause or error).message.strip())
+    return EndedRun(hours_of_run(run), run.is_success, message and without_secrets(message))
 
 
 def runs_ended_since(
@@ -132,23 +115,10 @@ def is_pausing(
     return datetime.now(UTC) < records[0].update_timestamp + pause
 
 
-def _is_alive(process_id: int) -> bool:
-    try:
-        os.kill(process_id, 0)
-    except ProcessLookupError:
-        return False
-    except PermissionError:
-        pass
-    return True
-
-
-def fail_orphaned_runs(
-    instance: dg.DagsterInstance, location: CodeLocation = UNPREFIXED, *, daemon_was_down: bool
-) -> None:
-    """A run whose process was killed stays STARTED, and would keep its place in the queue for hours."""
+def fail_orphaned_runs(instance: dg.DagsterInstance, location: CodeLocation = UNPREFIXED) -> None:
+    """For the daemon's start. A run that was killed with it stays STARTED, and would keep its place in the queue."""
     for run in own_runs(instance, location, statuses=[dg.DagsterRunStatus.NOT_STARTED, *_LIVE]):
-        if not _is_alive(int(run.tags[PROCESS_TAG])) if PROCESS_TAG in run.tags else daemon_was_down:
-            instance.report_run_failed(run, "Its process ended before the run did. What it left undone is run again.")
+        instance.report_run_failed(run, "Its process ended before the run did. What it left undone is run again.")
 
 
 def delete_old_runs(instance: dg.DagsterInstance, before: datetime, location: CodeLocation = UNPREFIXED) -> int:
@@ -162,14 +132,15 @@ def delete_runs_that_show_secrets(instance: dg.DagsterInstance, location: CodeLo
     """A failed check's table names applications, and the first release stored their names unfiltered."""
     deleted = []
     for run in own_runs(instance, location):
-        ended = ended_run(instance, run)
-        tables = [value for check in ended.failed_checks for value in check.metadata.values()]
+        entries = instance.all_logs(run.run_id, of_type=dg.DagsterEventType.ASSET_CHECK_EVALUATION)
+        checks: list[Any] = [entry.get_dagster_event().event_specific_data for entry in entries]
+        tables = [value for check in checks for value in check.metadata.values()]
         cells = [
             c for t in tables if isinstance(t, dg.TableMetadataValue) for row in t.records for c in row.data.values()
         ]
         if run.is_finished and any(without_secrets(str(cell)) != str(cell) for cell in cells):
+            deleted.append(ended_run(instance, run))
             _delete_run(instance, run.run_id)
-            deleted.append(ended)
     return deleted
 
 

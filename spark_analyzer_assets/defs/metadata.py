@@ -7,7 +7,7 @@ from typing import Any
 import dagster as dg
 
 from ..notify.message import one_line
-from ..problems.verdicts import Verdict
+from ..queries.verdicts import Verdict
 from ..units import format_core_time, format_value
 from ..warehouse import schema
 from .descriptions import PURPOSES

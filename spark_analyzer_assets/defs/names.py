@@ -5,15 +5,17 @@ from datetime import datetime
 
 import dagster as dg
 
-from ..warehouse.table_groups import FINDING_TABLES, METRIC_TABLES
+from .. import hours
+from ..warehouse.tables import FINDING_TABLES, METRIC_TABLES
 
 HOURLY_JOB = "analyse_hour"
 REANALYSE_JOB = "reanalyse_hour"
 SCAN_JOB = "read_new_logs"
+CATCH_UP_JOB = "reanalyse_outdated_hours"
 SHOW_JOB = "show_stored_results"
 PUBLISH_JOB = "update_and_publish"
 DAILY_JOB = "daily"
-JOBS = (HOURLY_JOB, REANALYSE_JOB, SCAN_JOB, SHOW_JOB, PUBLISH_JOB, DAILY_JOB)
+JOBS = (HOURLY_JOB, REANALYSE_JOB, SCAN_JOB, CATCH_UP_JOB, SHOW_JOB, PUBLISH_JOB, DAILY_JOB)
 # Dagster's own job, which runs assets that are materialized outside any of ours.
 IMPLICIT_JOB = "__ASSET_JOB"
 
@@ -24,19 +26,25 @@ ASSETS = (
 )
 
 PARTITION_TAG = "dagster/partition"
+RANGE_TAGS = ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
 SENSOR_TAG = "dagster/sensor_name"
 LOCATION_TAG = "dagster/code_location"
 OUR_TAGS = "spark_analyzer/"
 # On every run of our jobs: the prefix, or "default".
 DEPLOYMENT_TAG = f"{OUR_TAGS}deployment"
-# On a run of the command line: its process id, so that a killed one can be told from one still going.
-PROCESS_TAG = f"{OUR_TAGS}process"
-SILENT_TAG = f"{OUR_TAGS}silent"
 # On a run that succeeded without one of its sources. It is repeated as slowly as one that failed.
 INCOMPLETE_TAG = f"{OUR_TAGS}incomplete"
 # On a run for an hour that has nothing to collect. Nothing waits for it.
 EMPTY_HOUR_TAG = f"{OUR_TAGS}empty_hour"
 DAY_TAG = f"{OUR_TAGS}day"
+
+
+def hours_of_run(run: dg.DagsterRun) -> list[datetime]:
+    """One hour, a backfill's range of them, or none."""
+    keys = [run.tags.get(PARTITION_TAG) or run.tags.get(tag) for tag in RANGE_TAGS]
+    if not (keys[0] and keys[1]):
+        return []
+    return list(hours.hours_between(hours.hour_of_partition(keys[0]), hours.hour_of_partition(keys[1]) + hours.HOUR))
 
 
 @dataclass(frozen=True)

@@ -9,41 +9,45 @@ from typing import Any
 import dagster as dg
 
 from .. import hours
-from ..collecting.catch_up import AUTOMATION_STARTED, DueHours, changed_hours, due_hours
-from ..collecting.coverage import left_out_note
+from ..analysis.due import Watch, find_due
+from ..collecting.watching import AUTOMATION_STARTED
 from ..deployment import Deployment
+from ..notify.alerts import Trouble, note_troubles, queue_alerts
 from ..notify.digest import due_at, local_day
+from ..notify.outbox import deliver
 from ..publishing import is_published_with_other_settings
+from ..queries.coverage import left_out_note
 from ..units import counted
 from ..warehouse.rows import fetch_value, forget_milestones, milestone
 from ..warehouse.upgrades import DAGSTER_HISTORY_IS_UNFILTERED, FILES_ARE_OUTDATED
-from .alerting import alert_on
+from .catch_up import CATCH_UP_OP
 from .instance import (
     delete_runs_that_show_secrets,
-    fail_orphaned_runs,
     has_succeeded,
     is_pausing,
     runs_ended_since,
     unfinished_runs,
 )
 from .names import (
+    CATCH_UP_JOB,
     DAILY_JOB,
     DAY_TAG,
     EMPTY_HOUR_TAG,
     HOURLY_JOB,
     PARTITION_TAG,
     PUBLISH_JOB,
-    REANALYSE_JOB,
     SCAN_JOB,
     SHOW_JOB,
     UNPREFIXED,
     CodeLocation,
+    hours_of_run,
 )
 from .resources import CurrentDeployment
 from .showing import hours_to_show, mark_for_showing
 
 Requests = list[dg.RunRequest] | dg.SkipReason
 _MOST_QUEUED_HOURS = 24
+_MOST_HOURS_IN_A_PASS = 31 * 24
 _SCAN_EVERY = timedelta(minutes=3)
 _PUBLISH_DURING_BACKFILL_EVERY = timedelta(minutes=15)
 # The queue takes the highest first: results before more collecting, and empty hours last.
@@ -60,7 +64,7 @@ def build_sensors(location: CodeLocation, jobs: dict[str, Any], poll_every: time
     poll_seconds = max(round(poll_every.total_seconds()), 1)
     often = min(poll_seconds, 30)
     sensors: list[tuple[Any, list[str], int]] = [
-        (collect_due_hours, [HOURLY_JOB, REANALYSE_JOB, SCAN_JOB], poll_seconds),
+        (collect_due_hours, [HOURLY_JOB, CATCH_UP_JOB, SCAN_JOB], poll_seconds),
         (publish_after_hours, [PUBLISH_JOB], often),
         (start_daily_work, [DAILY_JOB], often),
         (restore_results, [SHOW_JOB], often),
@@ -96,31 +100,37 @@ def _skip(deployment: Deployment, *reasons: str | None) -> dg.SkipReason:
 def collect_due_hours(
     context: dg.SensorEvaluationContext, deployment: Deployment, location: CodeLocation = UNPREFIXED
 ) -> Requests:
-    """Analyses each hour that has closed, was missed, or has gained a late log."""
+    """Analyses each hour that has closed, was missed, has gained a late log, or was judged by other limits."""
     instance, here = context.instance, _here(context, location)
-    fail_orphaned_runs(instance, here, daemon_was_down=False)
     # Before the listing: a run that ends in between must not look both finished and still due.
     unfinished = unfinished_runs(instance, here)
-    under_way = {run.tags[PARTITION_TAG] for run in unfinished if PARTITION_TAG in run.tags}
-    if deployment.sources:
-        job, due = HOURLY_JOB, due_hours(deployment)
-    else:
-        with deployment.warehouse.connect() as db:
-            job, due = REANALYSE_JOB, DueHours(busy=sorted(changed_hours(db), reverse=True))
+    under_way = {hour for run in unfinished for hour in hours_of_run(run)}
+    watch = Watch(deployment.open_sources, deployment.first_hour()) if deployment.sources else None
+    due = find_due(deployment.warehouse, deployment.rule_book, watch)
+    deployment.first_hour(reaching_back_to=min(due.to_analyse + due.to_collect, default=None))
     outages = [f"{source} cannot be read: {outage}." for source, outage in due.outages.items()]
     for outage in outages:
         context.log.warning(outage)
     # Dagster refuses an hour that is not among the partitions that it loaded.
-    too_early = [hour for hour in due.busy + due.unvisited if hour < here.first_hour]
+    too_early = [hour for hour in due.to_collect + due.unvisited if hour < here.first_hour]
     requests: list[dg.RunRequest] = []
-    for hour in due.busy + due.unvisited:
-        key, is_busy = hours.partition_key(hour), hour in due.busy
+    for hour in due.to_collect + due.unvisited:
+        key, is_busy = hours.partition_key(hour), hour in due.to_collect
         if len(requests) + (0 if is_busy else len(under_way)) >= _MOST_QUEUED_HOURS:
             break
-        if not (hour < here.first_hour or key in under_way or is_pausing(instance, here, job, {PARTITION_TAG: key})):
+        if not (hour in too_early or hour in under_way or is_pausing(instance, here, HOURLY_JOB, {PARTITION_TAG: key})):
             tags = _priority(context, deployment, _BUSY_HOURS if is_busy else _EMPTY_HOURS)
             tags |= {} if is_busy else {EMPTY_HOUR_TAG: "true"}
-            requests.append(dg.RunRequest(job_name=here.prefixed(job), partition_key=key, tags=tags))
+            requests.append(dg.RunRequest(job_name=here.prefixed(HOURLY_JOB), partition_key=key, tags=tags))
+    outdated = [hours.partition_key(hour) for hour in due.to_analyse if hour not in under_way][:_MOST_HOURS_IN_A_PASS]
+    if outdated and not _is_held_back(context, here, unfinished, CATCH_UP_JOB):
+        requests.append(
+            dg.RunRequest(
+                job_name=here.prefixed(CATCH_UP_JOB),
+                run_config={"ops": {here.prefixed(CATCH_UP_OP): {"config": {"hours": outdated}}}},
+                tags=_priority(context, deployment, _BUSY_HOURS),
+            )
+        )
     if due.has_unread_logs and not (requests or under_way or is_pausing(instance, here, SCAN_JOB, {}, _SCAN_EVERY)):
         open_hour = hours.partition_key(hours.hour_of(hours.now()))
         requests.append(dg.RunRequest(job_name=here.prefixed(SCAN_JOB), partition_key=open_hour))
@@ -136,7 +146,10 @@ def collect_due_hours(
 
 
 def _is_collecting(unfinished: list[dg.DagsterRun]) -> bool:
-    return any(PARTITION_TAG in run.tags and EMPTY_HOUR_TAG not in run.tags for run in unfinished)
+    return any(
+        run.job_name.endswith(CATCH_UP_JOB) or (hours_of_run(run) and EMPTY_HOUR_TAG not in run.tags)
+        for run in unfinished
+    )
 
 
 def _is_held_back(
@@ -201,7 +214,7 @@ def start_daily_work(
 def restore_results(
     context: dg.SensorEvaluationContext, deployment: Deployment, location: CodeLocation = UNPREFIXED
 ) -> Requests:
-    """Shows an hour's stored check results again, after a failed or cancelled run has put its own in their place."""
+    """Shows the check results of hours that were analysed elsewhere, or whose run failed or was cancelled."""
     instance, here, cursors = context.instance, _here(context, location), json.loads(context.cursor or "{}")
     spoiling = [run for run in runs_ended_since(instance, cursors, here) if not run.has_succeeded]
     with deployment.warehouse.connect() as db:
@@ -210,7 +223,7 @@ def restore_results(
         spoiling += delete_runs_that_show_secrets(instance, here)
     unfinished = unfinished_runs(instance, here)
     with deployment.warehouse.connect() as db:
-        mark_for_showing(db, {run.hour for run in spoiling if run.hour})
+        mark_for_showing(db, {hour for run in spoiling for hour in run.hours})
         forget_milestones(db, DAGSTER_HISTORY_IS_UNFILTERED)
         is_due = hours_to_show(db, here, unfinished)
     context.update_cursor(json.dumps(cursors))
@@ -224,10 +237,16 @@ def restore_results(
 def send_alerts(
     context: dg.SensorEvaluationContext, deployment: Deployment, location: CodeLocation = UNPREFIXED
 ) -> dg.SkipReason:
-    """Sends one message for an hour's failed checks, reports failed runs, and retries what did not arrive."""
+    """Sends one message for an hour's new problems, reports failed runs, and retries what did not arrive."""
     cursors = json.loads(context.cursor or "{}")
-    ended = list(runs_ended_since(context.instance, cursors, _here(context, location)))
-    delivery = alert_on(deployment, ended, context.log.warning)
+    ended = runs_ended_since(context.instance, cursors, _here(context, location))
+    noted = [Trouble("A run of the pipeline failed", r.error, max(r.hours, default=None)) for r in ended if r.error]
+    if deployment.settings_fault:
+        noted.append(Trouble("The settings file cannot be used", deployment.settings_fault))
+    with deployment.warehouse.connect() as db:
+        note_troubles(db, noted)
+        queue_alerts(db, deployment.rule_book)
+    delivery = deliver(deployment.warehouse, deployment.settings, context.log.warning)
     context.update_cursor(json.dumps(cursors))
     troubles = "".join(f" Channel {channel}: {trouble}." for channel, trouble in delivery.troubles.items())
     if troubles:

@@ -1,4 +1,4 @@
-"""Puts stored results into Dagster's history, for hours whose last Dagster run failed, was cancelled or is gone."""
+"""Puts stored results into Dagster's history, for hours that were analysed elsewhere, or whose run failed."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -8,12 +8,13 @@ import dagster as dg
 from duckdb import DuckDBPyConnection as Database
 
 from .. import hours
-from ..collecting.coverage import has_left_out_everything
+from ..analysis.due import BLOCKED
+from ..queries.coverage import has_left_out_everything
 from ..warehouse.rows import fetch_column
 from .hour_results import HourResults
 from .instance import evaluation_for_hour, unfinished_runs
-from .names import LOCATION_TAG, PARTITION_TAG, SHOW_JOB, CodeLocation
-from .resources import CurrentDeployment
+from .names import LOCATION_TAG, SHOW_JOB, CodeLocation, hours_of_run
+from .resources import CurrentDeployment, WarehouseResource
 
 _HOURS_PER_RUN = 100
 
@@ -27,26 +28,26 @@ def hours_to_show(db: Database, location: CodeLocation, unfinished: list[dg.Dags
     """Newest first. An hour whose findings are behind is left to the run that is due for it."""
     if has_left_out_everything(db):
         return []
-    under_way = {run.tags.get(PARTITION_TAG) for run in unfinished}
+    under_way = {hour for run in unfinished for hour in hours_of_run(run)}
     marked = fetch_column(
         db,
-        """select partition_hour from hours
-           where needs_showing and judged_revision = revision and partition_hour >= ? order by 1 desc""",
+        f"""select partition_hour from hours
+           where needs_showing and (judged_revision = revision or {BLOCKED}) and partition_hour >= ? order by 1 desc""",
         [location.first_hour],
     )
-    return [hour for hour in marked if hours.partition_key(hour) not in under_way]
+    return [hour for hour in marked if hour not in under_way]
 
 
 def showing_job(location: CodeLocation, rules: list[str]) -> dg.JobDefinition:
     @dg.op(name=location.prefixed("show"), out={})
-    def show(context: dg.OpExecutionContext, deployment: CurrentDeployment) -> Iterator[Any]:
+    def show(context: dg.OpExecutionContext, deployment: CurrentDeployment, duckdb: WarehouseResource) -> Iterator[Any]:
         unfinished = unfinished_runs(context.instance, location.called(context.run.tags.get(LOCATION_TAG)))
-        with deployment.warehouse.connect() as db:
+        with duckdb.connect() as db:
             due = hours_to_show(db, location, unfinished)[:_HOURS_PER_RUN]
         # Oldest first, because the UI opens on the result that was recorded last.
         for hour in reversed(due):
-            with deployment.warehouse.connect() as db:
-                stored = HourResults(db, deployment, location, hour)
+            with duckdb.connect() as db:
+                stored = HourResults(db, deployment.rule_book, location, hour)
                 results = [*stored.of_collecting(), *stored.of_deriving(), *stored.of_judging(rules)]
             key = hours.partition_key(hour)
             for result in results:
@@ -54,12 +55,12 @@ def showing_job(location: CodeLocation, rules: list[str]) -> dg.JobDefinition:
                     yield evaluation_for_hour(context.instance, result, key)
                 elif result.asset_key:
                     yield dg.AssetMaterialization(result.asset_key, partition=key, metadata=result.metadata)
-            with deployment.warehouse.connect() as db:
+            with duckdb.connect() as db:
                 mark_for_showing(db, [hour], is_needed=False)
 
     @dg.job(
         name=location.prefixed(SHOW_JOB),
-        description="Shows hours' stored results in this UI, where a run failed or was cancelled. It computes nothing.",
+        description="Shows hours' stored results in this UI, such as those of spark-analyzer run. It computes nothing.",
         run_tags=location.run_tags,
     )
     def job() -> None:

@@ -2,7 +2,20 @@
 
 from ..settings.fields import Bytes, Number, Seconds, Share
 from ..warehouse.rows import Row
-from .rule import Limits, Rule, Wording, limit
+from .rule import Limits, Picture, Rule, Tracking, Wording, limit
 from .run import Run
 
-__all__ = ["Bytes", "Limits", "Number", "Row", "Rule", "Run", "Seconds", "Share", "Wording", "limit"]
+__all__ = [
+    "Bytes",
+    "Limits",
+    "Number",
+    "Picture",
+    "Row",
+    "Rule",
+    "Run",
+    "Seconds",
+    "Share",
+    "Tracking",
+    "Wording",
+    "limit",
+]

@@ -3,6 +3,7 @@
 import json
 import traceback
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
@@ -11,9 +12,10 @@ from typing import Any
 import duckdb
 from duckdb import DuckDBPyConnection as Database
 
-from ..problems.names import without_dates
+from ..identity.names import without_dates
 from ..redaction import without_secrets
 from ..warehouse.connection import is_interrupt
+from ..warehouse.records import Application, Finding, OfRun, RuleResult
 from ..warehouse.rows import Row, fetch, stage_rows
 from .rule import Rule
 from .rule_book import RuleBook
@@ -39,68 +41,76 @@ _SQL_TYPES = {
 }
 
 
-@dataclass
+@dataclass(frozen=True)
 class Evaluation:
     rule: Rule
-    # The runs for which the rule is switched on, each with its limits as JSON.
-    run_ids: dict[str, str]
-    findings: list[Row] = field(default_factory=list)
-    # By run, why the rule could not see all of it.
-    blind: dict[str, str] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    # One for each run that the rule is switched on for.
+    results: list[RuleResult] = field(default_factory=list)
+    # The runs and subjects of findings that are no other's symptom.
+    standing_alone: frozenset[tuple[str, str]] = frozenset()
     error: str | None = None
 
-    def results(self) -> list[dict[str, Any]]:
-        found = {finding.run_id for finding in self.findings}
-        return [
-            {"run_id": run_id, "rule": self.rule.name, "reason": self.blind.get(run_id), "judged_limits": limits}
-            | {"outcome": "found" if run_id in found else "unknown" if run_id in self.blind else "clean"}
-            for run_id, limits in self.run_ids.items()
-        ]
 
-
-def evaluate(db: Database, rule: Rule, book: RuleBook, scope: Scope) -> Evaluation:
+def evaluate(rule: Rule, book: RuleBook, scope: Scope) -> Evaluation:
     """A rule that breaks answers unknown for every run, and does not stop the others."""
-    evaluation = Evaluation(rule, _stage_limits(db, rule, book, scope))
-    if not evaluation.run_ids:
-        return evaluation
-    enabled = set(evaluation.run_ids)
+    limits = _stage_limits(rule, book, scope)
+    if not limits:
+        return Evaluation(rule)
     try:
-        hits = [hit for hit in _select(db, rule.sql, _REQUIRED) if hit.run_id in enabled]
-        evaluation.findings = [f for group in _by_subject(hits) if (f := _finding(rule, group, scope))]
-        if rule.blind_spots:
-            for spot in sorted(_select(db, rule.blind_spots, _BLIND_SPOT_COLUMNS), key=lambda spot: spot.reason):
-                evaluation.blind.setdefault(spot.run_id, spot.reason)
+        groups = _by_subject(hit for hit in _select(scope.batch, rule.sql, _REQUIRED) if hit.run_id in limits)
+        findings = [finding for hits in groups if (finding := _finding(rule, hits, scope))]
+        spots = _select(scope.batch, rule.blind_spots, _BLIND_SPOT_COLUMNS) if rule.blind_spots else []
+        blind = {spot.run_id: spot.reason for spot in sorted(spots, key=lambda spot: spot.reason, reverse=True)}
     except Exception as error:  # A team's own rule can raise anything.
-        if isinstance(error, duckdb.IOException | duckdb.FatalException) or is_interrupt(error):
-            raise
-        evaluation.error = _first_line(error) + _place_in_rule(error, rule)
-        evaluation.findings = []
-        evaluation.blind = dict.fromkeys(enabled, f"{BROKEN}: {evaluation.error}")
-        return evaluation
+        fault = describe_fault(error) + _place_in_rule(error, rule)
+        unseen = dict.fromkeys(limits, f"{BROKEN}: {fault}")
+        return Evaluation(rule, results=_results(rule, scope, limits, [], unseen), error=fault)
+    needs = set(rule.needs)
     lacking = {
-        run_id: gap["reason"]
-        for run_id, gaps in scope.gaps.items()
-        for gap in gaps
-        if set(gap["parts"]) & set(rule.needs)
+        run_id: gap["reason"] for run_id, gaps in scope.gaps.items() for gap in gaps if needs & set(gap["parts"])
     }
-    evaluation.blind |= lacking
     if rule.fires_on_absence:
-        evaluation.findings = [finding for finding in evaluation.findings if finding.run_id not in lacking]
-    return evaluation
+        findings = [finding for finding in findings if finding.run_id not in lacking]
+    alone = frozenset((hits[0].run_id, hits[0].subject) for hits in groups if hits[0].stands_alone)
+    return Evaluation(rule, findings, _results(rule, scope, limits, findings, blind | lacking), alone)
 
 
-def sql_fault(db: Database, rule: Rule, book: RuleBook, scope: Scope) -> str | None:
-    _stage_limits(db, rule, book, scope)
+def _key_of(run: Application) -> dict[str, Any]:
+    return {name: getattr(run, name) for name in OfRun.__dataclass_fields__}
+
+
+def _results(
+    rule: Rule, scope: Scope, limits: dict[str, str], findings: list[Finding], reasons: dict[str, str]
+) -> list[RuleResult]:
+    found = {finding.run_id for finding in findings}
+    return [
+        RuleResult(
+            **_key_of(scope.applications[run_id]),
+            rule=rule.name,
+            outcome="found" if run_id in found else "unknown" if run_id in reasons else "clean",
+            reason=reasons.get(run_id),
+            judged_limits=judged_limits,
+        )
+        for run_id, judged_limits in limits.items()
+    ]
+
+
+def sql_fault(rule: Rule, book: RuleBook, scope: Scope) -> str | None:
+    _stage_limits(rule, book, scope)
     try:
-        _select(db, rule.sql, _REQUIRED)
+        _select(scope.batch, rule.sql, _REQUIRED)
         if rule.blind_spots:
-            _select(db, rule.blind_spots, _BLIND_SPOT_COLUMNS)
+            _select(scope.batch, rule.blind_spots, _BLIND_SPOT_COLUMNS)
     except (duckdb.Error, ValueError) as error:
-        return _first_line(error)
+        return describe_fault(error)
     return None
 
 
-def _first_line(error: Exception) -> str:
+def describe_fault(error: Exception) -> str:
+    """Raises what is no fault of a rule's."""
+    if isinstance(error, duckdb.IOException | duckdb.FatalException) or is_interrupt(error):
+        raise error
     return without_secrets(f"{type(error).__name__}: {error}".strip().splitlines()[0])
 
 
@@ -110,15 +120,15 @@ def _place_in_rule(error: Exception, rule: Rule) -> str:
     return f" ({Path(file).name}, line {lines[-1]})" if lines else ""
 
 
-def _stage_limits(db: Database, rule: Rule, book: RuleBook, scope: Scope) -> dict[str, str]:
+def _stage_limits(rule: Rule, book: RuleBook, scope: Scope) -> dict[str, str]:
     """Makes the table `limits`, with a row for each run that the rule is switched on for, and returns it."""
     groups = [
         {"overrides": index} | book.limits(rule, overrides).model_dump()
         for index, overrides in enumerate(scope.override_groups)
     ]
     types = {name: _SQL_TYPES.get(type(value), "varchar") for name, value in book.limits(rule).model_dump().items()}
-    stage_rows(db, "limit_groups", {"overrides": "integer", **types}, groups)
-    db.execute(
+    stage_rows(scope.batch, "limit_groups", {"overrides": "integer", **types}, groups)
+    scope.batch.execute(
         "create or replace temp view limits as "
         "select * exclude (overrides, enabled) from run_overrides join limit_groups using (overrides) where enabled"
     )
@@ -148,23 +158,26 @@ def _select(db: Database, sql: str, required: tuple[str, ...]) -> list[Row]:
     return rows
 
 
-def _by_subject(hits: list[Row]) -> list[list[Row]]:
-    """A table read in a loop is one finding, not one per pass."""
+def _by_subject(rows: Iterable[Row]) -> list[list[Row]]:
+    """A table read in a loop is one finding, not one per pass. Each group has its worst hit first."""
     groups: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
-    for hit in hits:
-        columns = vars(hit)
-        columns.update({name: float(value) for name, value in columns.items() if isinstance(value, Decimal)})
-        columns.update({name: default for name, default in _OPTIONAL.items() if columns.get(name) is None})
-        groups[hit.run_id, hit.subject].append(hit)
-    return list(groups.values())
+    for row in rows:
+        columns = {name: float(value) if isinstance(value, Decimal) else value for name, value in vars(row).items()}
+        defaults = {name: default for name, default in _OPTIONAL.items() if columns.get(name) is None}
+        groups[row.run_id, row.subject].append(Row(**columns | defaults))
+    return [sorted(hits, key=_badness, reverse=True) if len(hits) > 1 else hits for hits in groups.values()]
+
+
+def _badness(hit: Row) -> tuple[float, int, str]:
+    return _amount(hit.wasted_core_seconds), -(hit.execution_id or 0), repr(hit)
 
 
 def _amount(value: float | None) -> float:
     return float(value) if value and 0 < value < float("inf") else 0.0
 
 
-def _finding(rule: Rule, hits: list[Row], scope: Scope) -> Row | None:
-    worst = max(hits, key=lambda hit: (_amount(hit.wasted_core_seconds), -(hit.execution_id or 0), repr(hit)))
+def _finding(rule: Rule, hits: list[Row], scope: Scope) -> Finding | None:
+    worst = hits[0]
     run = scope.run(worst.run_id, worst.execution_id)
     wording = rule.explain(worst, run)
     if wording is None:
@@ -172,8 +185,9 @@ def _finding(rule: Rule, hits: list[Row], scope: Scope) -> Row | None:
     message, advice = wording
     key = without_dates(worst.subject_key or worst.subject)
     figures = {k: v for k, v in vars(worst).items() if type(v) in (int, float) and abs(v) < float("inf")}
-    return Row(
-        run_id=worst.run_id,
+    memory_waste = [rule.memory_waste(hit, run) if rule.memory_waste else hit.wasted_gib_hours for hit in hits]
+    return Finding(
+        **_key_of(run.application),
         rule=rule.name,
         subject=str(worst.subject),
         subject_key=key,
@@ -184,10 +198,9 @@ def _finding(rule: Rule, hits: list[Row], scope: Scope) -> Row | None:
         advice=str(advice),
         url=_link(run.application.url, worst),
         wasted_core_seconds=sum(_amount(hit.wasted_core_seconds) for hit in hits),
-        wasted_gib_hours=sum(_amount(hit.wasted_gib_hours) for hit in hits),
+        wasted_gib_hours=sum(map(_amount, memory_waste)),
         stage_id=None if worst.stage_id is None else int(worst.stage_id),
         execution_id=None if worst.execution_id is None else int(worst.execution_id),
-        stands_alone=worst.stands_alone,
         other_subject_keys=sorted({without_dates(k) for hit in hits for k in hit.other_subject_keys if k} - {key}),
         evidence=json.dumps({k: round(v, 3) for k, v in figures.items() if k not in (*_REQUIRED, *_OPTIONAL)}),
     )

@@ -5,7 +5,7 @@ select
     duration_seconds, driver_only_seconds, core_seconds, input_bytes
 from warehouse.main.applications
 where partition_hour between getvariable('history_start') and getvariable('history_end')
-    and job in (select job from temp.applications);
+    and job in (select job from applications);
 
 create or replace temp table usual as
 with numbered as materialized (
@@ -13,7 +13,7 @@ with numbered as materialized (
 ),
 
 judged as (
-    select run_id, job, environment, ended_at, position from numbered where run_id in (select run_id from temp.applications)
+    select run_id, job, environment, ended_at, position from numbered where run_id in (select run_id from applications)
 ),
 
 earlier as (

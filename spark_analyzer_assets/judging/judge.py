@@ -1,64 +1,71 @@
-"""Replaces an hour's findings and rule results, from its metric tables."""
+"""Replaces the findings and rule results of some hours, from their metric tables."""
 
 from collections import defaultdict
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
 
 from duckdb import DuckDBPyConnection as Database
 
-from .. import hours
-from ..problems.identity import identify_runs
+from ..identity.runs import identify_runs
+from ..warehouse.batch import fill_batch, open_batch
 from ..warehouse.connection import transaction
-from ..warehouse.rows import Row, insert
-from ..warehouse.table_groups import FINDING_TABLES
+from ..warehouse.records import Finding
+from ..warehouse.rows import insert, stage_rows
+from ..warehouse.tables import FINDING_TABLES
 from .evaluate import Evaluation, evaluate
 from .pricing import price_run
-from .scope import Scope, narrow_to_hour
+from .rule import Rule
+from .rule_book import RuleBook
+from .scope import Scope
 
-if TYPE_CHECKING:
-    from ..deployment import Deployment
+
+def evaluate_hours(
+    db: Database, book: RuleBook, rules: list[Rule], chosen: list[datetime]
+) -> tuple[Scope, list[Evaluation]]:
+    """For rules that read no history. It stores nothing."""
+    # A team's rule is promised one hour's runs, and may compare them. The built-in ones look at each run alone.
+    hour_by_hour = [rule for rule in rules if rule.name not in book.built_in and len(chosen) > 1]
+    with open_batch(db) as batch:
+        fill_batch(batch, chosen)
+        scope = Scope(batch, book)
+        evaluations = [evaluate(rule, book, scope) for rule in rules if rule not in hour_by_hour]
+        for hour in {run.partition_hour for run in scope.applications.values()} if hour_by_hour else ():
+            fill_batch(batch, [hour])
+            of_hour = Scope(batch, book)
+            evaluations += [evaluate(rule, book, of_hour) for rule in hour_by_hour]
+    return scope, evaluations
 
 
-def judge_hour(deployment: "Deployment", hour: datetime) -> dict[str, str]:
-    """Returns the rules that broke, with their errors."""
-    book = deployment.rule_book
-    with deployment.warehouse.connect() as db:
-        identify_runs(db, deployment.settings, hour)
-        narrow_to_hour(db, hour)
-        scope = Scope(db, book, deployment.settings, deployment.catalogue)
-        evaluations = [evaluate(db, rule, book, scope) for rule in book.rules.values() if not rule.reads_history]
-        with transaction(db):
-            history_rules = [rule.name for rule in book.rules.values() if rule.reads_history]
-            for table in FINDING_TABLES:
-                db.execute(
-                    f"delete from {table} where partition_hour = ? and run_id in (from detailed) "
-                    "and not list_contains(?, rule)",
-                    [hour, history_rules],
-                )
-            store_evaluations(db, deployment, scope, evaluations)
+def judge_hours(db: Database, book: RuleBook, chosen: list[datetime]) -> dict[str, str]:
+    """Returns the rules that broke, with their errors. A run whose detail has been removed keeps its findings."""
+    identify_runs(db, book.settings, min(chosen), max(chosen))
+    scope, evaluations = evaluate_hours(
+        db, book, [rule for rule in book.rules.values() if not rule.reads_history], chosen
+    )
+    stage_rows(db, "judged_runs", {"run_id": "varchar"}, scope.applications.values())
+    with transaction(db):
+        for table in FINDING_TABLES:
             db.execute(
-                """merge into hours using (select $hour as partition_hour) using (partition_hour)
-                   when matched then
-                       update set judged_revision = derived_revision, judged_with = $digest, judged_at = $now
-                   when not matched then insert (partition_hour, revision, judged_revision, judged_with, judged_at)
-                       values ($hour, 0, 0, $digest, $now)""",
-                {"hour": hour, "digest": book.digest, "now": hours.now()},
+                f"delete from {table} where partition_hour between ? and ? and run_id in (from judged_runs) "
+                "and not list_contains(?, rule)",
+                [min(chosen), max(chosen), [rule.name for rule in book.rules.values() if rule.reads_history]],
             )
-    return book.broken | {e.rule.name: e.error for e in evaluations if e.error}
+        store_evaluations(db, book, scope, evaluations)
+    return {evaluation.rule.name: evaluation.error for evaluation in evaluations if evaluation.error}
 
 
-def store_evaluations(db: Database, deployment: "Deployment", scope: Scope, evaluations: list[Evaluation]) -> None:
-    by_run: defaultdict[str, list[Row]] = defaultdict(list)
+def store_evaluations(db: Database, book: RuleBook, scope: Scope, evaluations: list[Evaluation]) -> None:
+    by_run: defaultdict[str, list[Finding]] = defaultdict(list)
+    standing_alone: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
     for evaluation in evaluations:
         for finding in evaluation.findings:
             by_run[finding.run_id].append(finding)
-    for run_id, findings in by_run.items():
-        held = scope.applications[run_id].core_seconds
-        price_run(findings, deployment.rule_book.rules, held, deployment.settings.prices)
-
-    def keyed(row: dict[str, Any]) -> dict[str, Any]:
-        run = scope.applications[row["run_id"]]
-        return row | {key: getattr(run, key) for key in ("source", "app_id", "attempt_id", "partition_hour")}
-
-    insert(db, "findings", [keyed(vars(finding)) for findings in by_run.values() for finding in findings])
-    insert(db, "rule_results", [keyed(result) for evaluation in evaluations for result in evaluation.results()])
+        for run_id, subject in evaluation.standing_alone:
+            standing_alone[run_id].add((evaluation.rule.name, subject))
+    priced = (
+        price_run(
+            findings, book.rules, scope.applications[run_id].core_seconds, book.settings.prices, standing_alone[run_id]
+        )
+        for run_id, findings in by_run.items()
+    )
+    insert(db, "findings", (finding for findings in priced for finding in findings))
+    insert(db, "rule_results", (result for evaluation in evaluations for result in evaluation.results))

@@ -1,5 +1,7 @@
 """The logic that the driver's and the executors' memory rules share."""
 
+from importlib import import_module
+
 from ..memory.budget import Role
 from ..memory.sizing import PEAK_SETTINGS, Peaks
 from ..settings.fields import Bytes, Seconds, Share
@@ -58,86 +60,86 @@ def _peak_message(hit: Row, comparison: str) -> str:
     )
 
 
-def oversized_rule(role: Role) -> Rule:
-    def explain(hit: Row, run: Run) -> Wording | None:
-        resize = run.sizer(role).shrink(peaks_of(hit))
-        if resize is None:
-            return None
-        hit.wasted_gib_hours = resize.saved_bytes / GIB * hit.process_seconds / 3600
-        return Wording(_peak_message(hit, "under"), f"{resize.advice} That covers this run's peak plus 30%.")
+# A job that was short of memory anywhere is never shrunk, whatever its samples say.
+_COULD_SHRINK = """
+    duration_seconds > limits.min_duration and coalesce(heap_bytes >= limits.min_heap, true)
+    and spill_bytes = 0 and memory_failure is null and coalesce(gc_share, 0) < 0.1
+    and not last_job_failed and run_id not in (select run_id from errors where memory_kind is not null)
+"""
+_IS_HARMED = """
+    memory_failure in ('heap', 'container') or spill_bytes > limits.spill
+    or (gc_share > limits.gc and duration_seconds > limits.min_duration)
+"""
 
-    # A job that was short of memory anywhere is never shrunk, whatever its samples say.
-    could_shrink = """
-        duration_seconds > limits.min_duration and coalesce(heap_bytes >= limits.min_heap, true)
-        and spill_bytes = 0 and memory_failure is null and coalesce(gc_share, 0) < 0.1
-        and not last_job_failed and run_id not in (select run_id from errors where memory_kind is not null)
+
+def oversized_heaps(role: Role) -> str:
+    return f"""
+        select
+            processes.*, peak_heap_bytes / heap_bytes as value, limits.peak_share as threshold, 0 as wasted_core_seconds
+        from {_processes(role)} as processes join limits using (run_id)
+        where value < threshold and {_COULD_SHRINK}
     """
-    return Rule(
-        name=f"{role}_memory_oversized",
-        detects=f"The {role}'s heap peaks at under half its size.",
-        why="Memory that is reserved and not used keeps other work off the cluster. A run that spilled, ran out "
-        "of memory or spent a tenth of its time collecting garbage is never shrunk. On Databricks the rule fires "
-        "only where a smaller worker type has the same cores.",
-        waste="The memory that the advice gives up, times the processes' lifetimes, in GiB-hours.",
-        unit="share",
-        limits=OversizedLimits,
-        fires_on_absence=True,
-        needs=("executors", "stages", "environment"),
-        sql=f"""
-            select
-                processes.*, peak_heap_bytes / heap_bytes as value, limits.peak_share as threshold,
-                0 as wasted_core_seconds
-            from {_processes(role)} as processes join limits using (run_id)
-            where value < threshold and {could_shrink}
-        """,
-        blind_spots=_unmeasured(role, could_shrink),
-        explain=explain,
+
+
+def maybe_oversized(role: Role) -> str:
+    return _unmeasured(role, _COULD_SHRINK)
+
+
+def explain_oversized(hit: Row, run: Run) -> Wording | None:
+    if not (resize := run.sizer(hit.role).shrink(peaks_of(hit))):
+        return None
+    return Wording(_peak_message(hit, "under"), f"{resize.advice} That covers this run's peak plus 30%.")
+
+
+def memory_given_up(hit: Row, run: Run) -> float:
+    resize = run.sizer(hit.role).shrink(peaks_of(hit))
+    return float(resize.saved_bytes / GIB * hit.process_seconds / 3600) if resize else 0.0
+
+
+def tight_heaps(role: Role) -> str:
+    return f"""
+        select
+            processes.*, peak_heap_bytes / heap_bytes as value, limits.peak_share as threshold,
+            spill_bytes > limits.spill as has_spilled, 0 as wasted_core_seconds
+        from {_processes(role)} as processes join limits using (run_id)
+        where value > threshold and ({_IS_HARMED})
+    """
+
+
+def maybe_tight(role: Role) -> str:
+    return _unmeasured(
+        role, f"{_IS_HARMED} or (gc_share is null and role = 'driver' and duration_seconds > limits.min_duration)"
     )
+
+
+def explain_tight(hit: Row, run: Run) -> Wording:
+    if hit.memory_failure == "heap":
+        harm = "It ran out of memory."
+    elif hit.memory_failure == "container":
+        harm = "Its container was killed for its memory."
+    elif hit.has_spilled:
+        harm = f"Its tasks spilled {format_size(hit.spill_bytes)}."
+    else:
+        harm = f"Garbage collection took {hit.gc_share:.0%} of the time."
+    sizer = run.sizer(hit.role)
+    if hit.memory_failure == "container":
+        advice = sizer.grow_overhead()
+    else:
+        advice = resize.advice if (resize := sizer.grow(peaks_of(hit))) else None
+    if advice is None and hit.role != run.task_role:
+        advice = "Collect and broadcast less, or give the driver a larger node or container."
+    return Wording(f"{_peak_message(hit, 'over')} {harm}", advice or fewer_tasks_at_once(run))
+
+
+def oversized_rule(role: Role) -> Rule:
+    """For teams' rule files that were copied from the first release, as is the next."""
+    return _built_in(f"{role}_memory_oversized")
 
 
 def tight_rule(role: Role) -> Rule:
-    def explain(hit: Row, run: Run) -> Wording:
-        if hit.memory_failure == "heap":
-            harm = "It ran out of memory."
-        elif hit.memory_failure == "container":
-            harm = "Its container was killed for its memory."
-        elif hit.has_spilled:
-            harm = f"Its tasks spilled {format_size(hit.spill_bytes)}."
-        else:
-            harm = f"Garbage collection took {hit.gc_share:.0%} of the time."
-        sizer = run.sizer(role)
-        if hit.memory_failure == "container":
-            advice = sizer.grow_overhead()
-        else:
-            advice = resize.advice if (resize := sizer.grow(peaks_of(hit))) else None
-        if advice is None and role != run.task_role:
-            advice = "Collect and broadcast less, or give the driver a larger node or container."
-        return Wording(f"{_peak_message(hit, 'over')} {harm}", advice or fewer_tasks_at_once(run))
+    return _built_in(f"{role}_memory_tight")
 
-    is_harmed = """
-        memory_failure in ('heap', 'container') or spill_bytes > limits.spill
-        or (gc_share > limits.gc and duration_seconds > limits.min_duration)
-    """
-    return Rule(
-        name=f"{role}_memory_tight",
-        detects=f"The {role}'s heap peaks at over 90%, and garbage collection, spill or a kill shows that it hurts.",
-        why="A full heap slows every task on it, and then kills them. A high peak alone is only garbage that "
-        "had not yet been collected.",
-        waste="None of its own: the findings for the spill, the garbage collection or the kill carry it.",
-        unit="share",
-        limits=TightLimits,
-        needs=("executors", "stages", "environment"),
-        run_causes=("out_of_memory", "disk_spill", "gc_pressure"),
-        sql=f"""
-            select
-                processes.*, peak_heap_bytes / heap_bytes as value, limits.peak_share as threshold,
-                spill_bytes > limits.spill as has_spilled, 0 as wasted_core_seconds
-            from {_processes(role)} as processes join limits using (run_id)
-            where value > threshold and ({is_harmed})
-        """,
-        blind_spots=_unmeasured(
-            role,
-            f"{is_harmed} or (gc_share is null and role = 'driver' and duration_seconds > limits.min_duration)",
-        ),
-        explain=explain,
-    )
+
+def _built_in(name: str) -> Rule:
+    rule: Rule = import_module(f"..rules.{name}", __package__).RULE
+    return rule

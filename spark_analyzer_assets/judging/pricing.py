@@ -1,69 +1,93 @@
 """Links one run's symptoms to their causes, counts each waste once, and sets severity and cost."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from ..settings import Prices
-from ..warehouse.rows import Row
+from ..warehouse.records import Finding
 from .rule import Rule
 
 
-def price_run(findings: list[Row], rules: Mapping[str, Rule], held_core_seconds: float, prices: Prices) -> None:
-    causes = _Causes(rules)
-    for finding in sorted(findings, key=lambda f: (causes.depth(f.rule), f.rule, f.subject)):
-        causes.settle(finding, findings)
-    total = sum(finding.wasted_core_seconds for finding in findings)
+def price_run(
+    findings: Sequence[Finding],
+    rules: Mapping[str, Rule],
+    held_core_seconds: float,
+    prices: Prices,
+    standing_alone: Container[tuple[str, str]] = (),
+) -> list[Finding]:
+    """`standing_alone` has the rule and subject of each finding that is no other's symptom."""
+    causes = _Causes(findings, rules)
+    for index, finding in sorted(enumerate(findings), key=lambda pair: causes.order(pair[1])):
+        if (finding.rule, finding.subject) not in standing_alone:
+            causes.settle(index)
+    total = sum(causes.wastes)
     # Estimates that overlap in ways we cannot trace must still fit in what the run held.
     scale = held_core_seconds / total * (1 - 1e-12) if total > held_core_seconds else 1
-    for finding in findings:
-        root = causes.root(finding)
-        finding.cause_rule, finding.cause_subject = (None, None) if root is finding else (root.rule, root.subject)
-        finding.wasted_core_seconds *= scale
-        memory_as_cores = finding.wasted_gib_hours * 3600 / prices.gib_per_core
-        finding.equivalent_core_seconds = finding.wasted_core_seconds + memory_as_cores
-        finding.wasted_cost = prices.cost(finding.equivalent_core_seconds)
-        is_critical = finding.equivalent_core_seconds >= prices.critical_core_hours * 3600
-        finding.severity = "critical" if is_critical else "warning"
+    priced = []
+    for index, finding in enumerate(findings):
+        root, waste = findings[causes.root(index)], causes.wastes[index] * scale
+        equivalent = waste + finding.wasted_gib_hours * 3600 / prices.gib_per_core
+        priced.append(
+            replace(
+                finding,
+                cause_rule=None if root is finding else root.rule,
+                cause_subject=None if root is finding else root.subject,
+                wasted_core_seconds=waste,
+                equivalent_core_seconds=equivalent,
+                wasted_cost=prices.cost(equivalent),
+                severity="critical" if equivalent >= prices.critical_core_hours * 3600 else "warning",
+            )
+        )
+    return priced
 
 
 class _Causes:
-    def __init__(self, rules: Mapping[str, Rule]) -> None:
-        self._rules = rules
-        self._cause_of: dict[int, Row] = {}
+    """Knows each finding by its position."""
 
-    def depth(self, name: str, below: frozenset[str] = frozenset()) -> int:
+    def __init__(self, findings: Sequence[Finding], rules: Mapping[str, Rule]) -> None:
+        self._findings, self._rules = findings, rules
+        self.wastes = [finding.wasted_core_seconds for finding in findings]
+        self._cause_of: dict[int, int] = {}
+        self._of_rule: defaultdict[str, list[int]] = defaultdict(list)
+        for index, finding in enumerate(findings):
+            self._of_rule[finding.rule].append(index)
+
+    def order(self, finding: Finding) -> tuple[int, str, str]:
         """Causes are settled before their symptoms."""
+        return self._depth(finding.rule), finding.rule, finding.subject
+
+    def _depth(self, name: str, below: frozenset[str] = frozenset()) -> int:
         if name not in self._rules or name in below:
             return 0
         rule = self._rules[name]
-        return 1 + max((self.depth(c, below | {name}) for c in rule.stage_causes + rule.run_causes), default=0)
+        return 1 + max((self._depth(c, below | {name}) for c in rule.stage_causes + rule.run_causes), default=0)
 
-    def root(self, finding: Row) -> Row:
-        while id(finding) in self._cause_of:
-            finding = self._cause_of[id(finding)]
-        return finding
+    def root(self, index: int) -> int:
+        while index in self._cause_of:
+            index = self._cause_of[index]
+        return index
 
-    def _roots(self, symptom: Row, candidates: list[Row]) -> list[Row]:
-        roots = {id(root): root for root in map(self.root, candidates) if root is not symptom}
-        return sorted(roots.values(), key=lambda root: (-root.wasted_core_seconds, root.rule, root.subject))
+    def _roots(self, symptom: int, candidates: Iterable[int]) -> list[int]:
+        roots = set(map(self.root, candidates)) - {symptom}
+        return sorted(
+            roots, key=lambda root: (-self.wastes[root], self._findings[root].rule, self._findings[root].subject)
+        )
 
-    def settle(self, symptom: Row, findings: list[Row]) -> None:
-        rule = self._rules[symptom.rule]
-        if symptom.stands_alone:
-            return
-        on_stage = [
-            finding
-            for finding in findings
-            if finding.rule in rule.stage_causes
-            and finding.stage_id is not None
-            and finding.stage_id == symptom.stage_id
-        ]
+    def settle(self, symptom: int) -> None:
+        rule, stage_id = self._rules[self._findings[symptom].rule], self._findings[symptom].stage_id
+        on_stage = (
+            index
+            for cause in (rule.stage_causes if stage_id is not None else ())
+            for index in self._of_rule[cause]
+            if self._findings[index].stage_id == stage_id
+        )
         if roots := self._roots(symptom, on_stage):
             # Two estimates of one stage's loss: the cause carries the larger.
-            self._cause_of[id(symptom)] = roots[0]
-            roots[0].wasted_core_seconds = max(roots[0].wasted_core_seconds, symptom.wasted_core_seconds)
-            symptom.wasted_core_seconds = 0.0
-        elif roots := self._roots(symptom, [finding for finding in findings if finding.rule in rule.run_causes]):
-            explained = sum(root.wasted_core_seconds for root in roots)
-            if explained >= symptom.wasted_core_seconds / 2:
-                self._cause_of[id(symptom)] = roots[0]
-            symptom.wasted_core_seconds = max(symptom.wasted_core_seconds - explained, 0.0)
+            self._cause_of[symptom] = roots[0]
+            self.wastes[roots[0]], self.wastes[symptom] = max(self.wastes[roots[0]], self.wastes[symptom]), 0.0
+        elif roots := self._roots(symptom, (index for cause in rule.run_causes for index in self._of_rule[cause])):
+            explained = sum(self.wastes[root] for root in roots)
+            if explained >= self.wastes[symptom] / 2:
+                self._cause_of[symptom] = roots[0]
+            self.wastes[symptom] = max(self.wastes[symptom] - explained, 0.0)

@@ -1,11 +1,14 @@
 """What a rule is made of."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
 
+from duckdb import DuckDBPyConnection as Database
 from pydantic import Field
 
+from ..memory.catalogue import Catalogue
 from ..settings.fields import Section
 from ..sources.snapshot import Part
 from ..warehouse.rows import Row
@@ -25,6 +28,45 @@ def limit(default: object, description: str) -> Any:
 class Wording(NamedTuple):
     message: str
     advice: str
+
+
+class Picture(NamedTuple):
+    """The bars that show a finding's evidence. The last is the one to look at."""
+
+    title: str
+    # A rule's unit, or ms.
+    unit: str
+    # Each bar's label, with the column of the hit that it shows.
+    bars: dict[str, str]
+
+
+@dataclass(frozen=True)
+class OpenProblem:
+    problem_id: str
+    job: str | None
+    environment: str
+    last_run_id: str
+
+
+@dataclass(frozen=True)
+class RevisedAdvice:
+    problem_id: str
+    advice: str
+    # Set where the job's other runs show that it is no waste.
+    mute_reason: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tracking:
+    """How a rule's findings make problems, and what proves one fixed."""
+
+    # With "table", all jobs' findings on one scanned table are one problem, which goes to the table's writer.
+    groups_by: Literal["job", "table"] = "job"
+    # SQL that a clean run must also meet. It can read the run's duration_seconds, core_seconds and input_bytes, and the
+    # problem's threshold. For a table it can also read the scan's file_count and file_bytes, and had_it_before.
+    proof: str = "true"
+    # Works out advice over a job's recent runs, in place of the last finding's. It gets the end of the newest run.
+    revise: Callable[[Database, list[OpenProblem], datetime, Catalogue], Iterable[RevisedAdvice]] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,3 +96,8 @@ class Rule:
     run_causes: tuple[str, ...] = ()
     # Whether it compares a run with earlier ones, and so runs over all hours instead of in each.
     reads_history: bool = False
+    # A hit's wasted GiB-hours, where SQL cannot work them out.
+    memory_waste: Callable[[Row, Run], float] | None = None
+    tracking: Tracking = Tracking()
+    # Without one, the value is shown against the limit.
+    picture: Picture | None = None

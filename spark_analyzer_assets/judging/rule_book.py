@@ -1,18 +1,20 @@
 """Loads the rules, built-in and a team's own, and gives each application its limits."""
 
 import hashlib
-import importlib
 import importlib.util
 import re
 import sys
+from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from pydantic import ValidationError
 
-from .. import rules as built_in_rules
+from ..code_version import METRIC_CODE, RULE_CODE, code_digest
 from ..errors import AnalyzerError
+from ..memory.catalogue import Catalogue
 from ..redaction import without_secrets
 from ..settings import Settings
 from ..settings.fields import by_setting_name, explain, unknown_name
@@ -34,15 +36,15 @@ def _load_own(file: Path) -> ModuleType:
 
 
 class RuleBook:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self.rules: dict[str, Rule] = {}
+    """The rules, with all that they are applied under: their limits, the prices and the worker types."""
+
+    def __init__(self, settings: Settings, built_in: Iterable[Rule]) -> None:
+        self.settings = settings
+        self.rules = {rule.name: rule for rule in built_in}
+        self.built_in = frozenset(self.rules)
         # By file name, the team's rules that could not be loaded.
         self.broken: dict[str, str] = {}
-        self._files = _rule_files(Path(built_in_rules.__file__).parent)
-        for file in self._files:
-            rule = importlib.import_module(f"{built_in_rules.__name__}.{file.stem}").RULE
-            self.rules[rule.name] = rule
+        self._own_code: list[bytes] = []
         if folder := settings.rules_folder:
             if not folder.is_dir():
                 raise AnalyzerError(f"rules_folder {folder} is not a folder")
@@ -65,15 +67,15 @@ class RuleBook:
             self.broken[file.name] = without_secrets(f"{type(error).__name__}: {error}")
         else:
             self.rules[rule.name] = rule
-            self._files.append(file)
+            self._own_code.append(file.read_bytes())
 
     def _check_settings(self) -> None:
-        overrides = self._settings.overrides
+        overrides = self.settings.overrides
         named = [
-            *self._settings.rules,
+            *self.settings.rules,
             *(name for override in overrides for name in override.model_extra or ()),
         ]
-        named += [name.lower() for mute in self._settings.mutes for name in mute.rule if name.isidentifier()]
+        named += [name.lower() for mute in self.settings.mutes for name in mute.rule if name.isidentifier()]
         for name in named:
             # A broken rule's name is not known, and its settings must not stop the other rules.
             if name not in self.rules and not self.broken:
@@ -88,7 +90,7 @@ class RuleBook:
         return self.rules[name]
 
     def overrides_for(self, app_name: str) -> tuple[int, ...]:
-        overrides = enumerate(self._settings.overrides)
+        overrides = enumerate(self.settings.overrides)
         return tuple(index for index, override in overrides if matches(override.app_name, app_name))
 
     def limits(self, rule: Rule, overrides: tuple[int, ...] = ()) -> Limits:
@@ -98,8 +100,8 @@ class RuleBook:
 
     def _limits_with(self, rule: Rule, overrides: tuple[int, ...]) -> Limits:
         """The defaults, then the rule's table, then each matching override in turn."""
-        layers = [self._settings.rules.get(rule.name, {})]
-        layers += [(self._settings.overrides[index].model_extra or {}).get(rule.name, {}) for index in overrides]
+        layers = [self.settings.rules.get(rule.name, {})]
+        layers += [(self.settings.overrides[index].model_extra or {}).get(rule.name, {}) for index in overrides]
         place = f"overrides[{overrides[-1] + 1}].{rule.name}" if overrides else f"rules.{rule.name}"
         values: dict[str, Any] = {}
         try:
@@ -113,11 +115,22 @@ class RuleBook:
         except ValueError as error:
             raise AnalyzerError(f"settings: {place}: {error}") from None
 
-    @property
+    def with_limits(self, rule: str, limits: dict[str, Any]) -> "RuleBook":
+        settings = self.settings.model_copy(update={"rules": self.settings.rules | {rule: limits}})
+        return RuleBook(settings, [rule for name, rule in self.rules.items() if name in self.built_in])
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(self.settings.memory.node_types)
+
+    @cached_property
+    def metrics_digest(self) -> str:
+        """Changes with anything that changes the metric tables."""
+        return hashlib.sha1(f"{code_digest(METRIC_CODE)} {self.catalogue.digest}".encode()).hexdigest()[:16]
+
+    @cached_property
     def digest(self) -> str:
-        """Changes with anything that changes findings, so that an hour judged before can be told apart."""
-        s = self._settings
-        digest = hashlib.sha1(repr((s.rules, s.overrides, s.prices, s.memory, self.broken)).encode())
-        for file in self._files:
-            digest.update(file.read_bytes())
-        return digest.hexdigest()[:16]
+        """Changes with anything that changes findings."""
+        s = self.settings
+        chosen = (s.rules, s.overrides, s.prices, s.memory, self.broken, self._own_code)
+        return hashlib.sha1(repr((code_digest(RULE_CODE), self.metrics_digest, chosen)).encode()).hexdigest()[:16]

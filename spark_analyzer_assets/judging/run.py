@@ -7,12 +7,13 @@ from ..memory.budget import Role
 from ..memory.catalogue import Catalogue
 from ..memory.sizing import Sizer
 from ..units import parse_size
+from ..warehouse.records import Application
 from ..warehouse.rows import Row
 
 
 @dataclass(frozen=True)
 class Run:
-    application: Row
+    application: Application
     # The application's settings. For a hit in a query, that query's own lie over them.
     settings: dict[str, str]
     memory: dict[str, Row]
@@ -25,7 +26,7 @@ class Run:
 
     @property
     def platform(self) -> str:
-        return str(self.application.platform)
+        return self.application.platform
 
     @property
     def on_databricks(self) -> bool:
@@ -66,7 +67,7 @@ class Run:
 
     @property
     def mean_cores(self) -> float:
-        return float(self.application.core_seconds / max(self.application.duration_seconds, 1))
+        return self.application.core_seconds / max(self.application.duration_seconds, 1)
 
     def sizer(self, role: Role) -> Sizer:
         node_type = self.memory[role].node_type if role in self.memory else None

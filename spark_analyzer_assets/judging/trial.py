@@ -1,33 +1,27 @@
 """Tries each rule's SQL on empty tables, which finds a misspelt column before any run does."""
 
-from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
+from datetime import datetime
 
-import duckdb
+from duckdb import DuckDBPyConnection as Database
 
-from ..warehouse import schema
+from ..warehouse.batch import fill_batch, open_batch
 from .evaluate import sql_fault
-from .history import narrow_with_history
-from .scope import Scope, narrow_to_hour
-
-if TYPE_CHECKING:
-    from ..deployment import Deployment
+from .history import fill_with_history
+from .rule_book import RuleBook
+from .scope import Scope
 
 
-def try_rules(deployment: "Deployment") -> dict[str, str]:
+def try_rules(db: Database, book: RuleBook) -> dict[str, str]:
     """The rules whose SQL does not work, with their errors."""
-    book, any_hour = deployment.rule_book, datetime(2000, 1, 1)
-    faults = {}
+    faults, no_hour = {}, datetime(2000, 1, 1)
     for reads_history in (False, True):
-        with duckdb.connect(config=schema.CONNECTION_CONFIG) as db:
-            db.execute("attach ':memory:' as warehouse; use warehouse")
-            schema.migrate(db)
+        with open_batch(db) as batch:
             if reads_history:
-                narrow_with_history(db, any_hour, any_hour, timedelta(1))
+                fill_with_history(batch, book, (no_hour, no_hour))
             else:
-                narrow_to_hour(db, any_hour)
-            scope = Scope(db, book, deployment.settings, deployment.catalogue)
+                fill_batch(batch, [no_hour])
+            scope = Scope(batch, book)
             for rule in book.rules.values():
-                if rule.reads_history == reads_history and (fault := sql_fault(db, rule, book, scope)):
+                if rule.reads_history == reads_history and (fault := sql_fault(rule, book, scope)):
                     faults[rule.name] = fault
     return faults

@@ -2,6 +2,7 @@
 
 import csv
 import difflib
+import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -65,6 +66,10 @@ class Catalogue:
     def __init__(self, extra_files: Iterable[Path] = ()) -> None:
         nodes = [*_built_in(), *(node for file in extra_files for node in _listed(file))]
         self._nodes = {node.name.lower(): node for node in nodes}
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha1(repr(self._nodes).encode()).hexdigest()
 
     def __len__(self) -> int:
         return len(self._nodes)

@@ -6,8 +6,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection as Database
 
 from ..units import MIB
-from ..warehouse import schema
-from ..warehouse.rows import Row, fetch, sql_beside, stage_rows
+from ..warehouse.rows import Row, column_types, fetch, sql_beside, stage_rows
 from .budget import budget_of
 from .catalogue import Catalogue
 from .databricks import NodeTooSmall, estimate_reason, worker_memory
@@ -19,16 +18,17 @@ _NODE_TYPE_KEYS = {
 }
 
 
-def stage_memory_table(db: Database, catalogue: Catalogue) -> None:
+def stage_memory_rows(db: Database, catalogue: Catalogue) -> None:
+    """Makes the temporary table `memory_rows`."""
     added_later = ("source", "app_id", "attempt_id", "partition_hour")
-    types = {c.name: c.type for c in schema.tables()["memory"].columns if c.name not in added_later}
+    types = {name: kind for name, kind in column_types(db, "memory").items() if name not in added_later}
     rows = []
     for measured in fetch(db, sql_beside(__file__, "measured")):
         row = {name: value for name, value in vars(measured).items() if name in types}
         if budget := budget_of(measured.settings, measured.role, measured.platform):
             row |= {f"{part}_bytes": getattr(budget, f"{part}_bytes") for part in _BUDGET_PARTS}
         rows.append(row | _node_columns(measured, catalogue))
-    stage_rows(db, "memory", types, rows)
+    stage_rows(db, "memory_rows", types, rows)
 
 
 def _node_columns(measured: Row, catalogue: Catalogue) -> dict[str, Any]:

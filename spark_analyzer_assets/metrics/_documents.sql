@@ -1,24 +1,17 @@
--- Unpacks a batch of snapshots into one table per document, for the files beside this one.
+-- What the files beside this one share. documents.py has loaded the snapshots' documents.
 -- A snapshot leaves out a field that has its default, so here a zero or an empty list can be null.
 
 create or replace temp table run_documents as
 select
     run_id,
-    snapshot.application as application,
-    epoch_ms(snapshot.application.startTimeEpoch) as started_at,
-    epoch_ms(snapshot.application.endTimeEpoch) as ended_at,
-    snapshot.environment.sparkProperties as spark_properties
-from snapshots;
-
-create or replace temp table job_documents as select run_id, unnest(snapshot.jobs, max_depth := 2) from snapshots;
-
-create or replace temp table executor_documents as
-select run_id, unnest(snapshot.executors, max_depth := 2) from snapshots;
-
-create or replace temp table sql_documents as select run_id, unnest(snapshot.sql, max_depth := 2) from snapshots;
+    application,
+    epoch_ms(application.startTimeEpoch) as started_at,
+    epoch_ms(application.endTimeEpoch) as ended_at,
+    environment.sparkProperties as spark_properties
+from head_documents;
 
 create or replace temp table execution_jobs as
-select run_id, execution_id, jobs.stageIds as stage_ids, jobs.properties
+select run_id, execution_id, jobId, jobs.stageIds as stage_ids, jobs.properties
 from (select run_id, id as execution_id, unnest(jobIds) as jobId from sql_documents)
 join job_documents as jobs using (run_id, jobId);
 
@@ -31,7 +24,7 @@ with first_users as (
 )
 
 select stages.*, first_users.execution_id
-from (select run_id, unnest(snapshot.stages, max_depth := 2) from snapshots) as stages
+from listed_stage_documents as stages
 left join first_users using (run_id, stageId)
 where status not in ('SKIPPED', 'PENDING');
 

@@ -96,11 +96,11 @@ select
     coalesce(work.shuffle_write_bytes, 0) as shuffle_write_bytes,
     coalesce(work.disk_spill_bytes, 0) as disk_spill_bytes,
     len(application.gaps) > 0 as is_partial,
-    application.gaps as gaps,
+    [{'parts': gap.parts, 'reason': gap.reason} for gap in application.gaps] as gaps,
     link_url || '/history/' || url_encode(application.id)
     || if(application.attemptId = '', '', '/' || url_encode(application.attemptId)) as url
 from run_documents
-join batch using (run_id)
+join runs_to_derive using (run_id)
 join run_settings using (run_id)
 left join work using (run_id)
 left join held using (run_id)

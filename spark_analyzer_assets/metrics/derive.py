@@ -1,73 +1,55 @@
-"""Rebuilds an hour's metric tables from its stored snapshots."""
+"""Rebuilds the metric tables of some hours from their stored snapshots, a batch of runs at a time."""
 
 from collections.abc import Iterator
 from datetime import datetime
 
 import duckdb
+import msgspec
 from duckdb import DuckDBPyConnection as Database
-from duckdb.sqltypes import VARCHAR
 
 from .. import hours
+from ..identity.names import without_dates
 from ..memory.catalogue import Catalogue
-from ..memory.table import stage_memory_table
-from ..problems.names import without_dates
+from ..memory.table import stage_memory_rows
 from ..redaction import without_secrets
-from ..sources.snapshot import unpack
-from ..warehouse.connection import Warehouse, transaction
-from ..warehouse.rows import Row, fetch, fetch_value, insert, sql_beside, stage_rows
-from ..warehouse.schema import literal
-from ..warehouse.table_groups import METRIC_TABLES
-from .snapshot_shape import snapshot_shape
+from ..warehouse.batch import open_batch
+from ..warehouse.connection import transaction
+from ..warehouse.rows import Row, fetch, fetch_column, insert, sql_beside, stage_rows
+from ..warehouse.tables import METRIC_TABLES
+from .documents import load_documents
 
+# In collection_failures.tried_as.
 UNDERIVABLE = "deriving"
 # Parsed JSON takes about ten times its size in memory.
 _BATCH_JSON_BYTES = 32 << 20
-_CAUSED_BY_THE_DATA = (duckdb.DataError, duckdb.InvalidInputException, duckdb.OutOfMemoryException)
+_CAUSED_BY_THE_DATA = (duckdb.DataError, duckdb.InvalidInputException, duckdb.OutOfMemoryException, msgspec.DecodeError)
+_RUN_COLUMNS = dict.fromkeys(("run_id", "source", "app_id", "attempt_id", "link_url"), "varchar") | {
+    "partition_hour": "timestamp"
+}
 
 
-def derive_hour(warehouse: Warehouse, hour: datetime, catalogue: Catalogue) -> None:
+def derive_hours(db: Database, chosen: list[datetime], catalogue: Catalogue) -> None:
     """Runs whose snapshots retention has removed keep the rows that they have.
 
-    A snapshot that breaks the SQL becomes a collection failure, so that it does not cost the hour its other
-    runs. It stays stored, and is tried again whenever the hour is derived.
+    A snapshot that breaks the SQL becomes a collection failure, so that it does not cost the others their rows.
+    It stays stored, and is tried again whenever its hour is derived.
     """
-    with warehouse.connect() as db:
-        db.create_function("without_dates", lambda text: without_dates(text), [VARCHAR], VARCHAR)
-        runs = fetch(
-            db,
-            """select runs.*, link_url, zstd_json from raw_snapshots
-               join collected_runs as runs using (run_id, partition_hour) left join sources on name = source
-               where partition_hour = ? order by run_id""",
-            [hour],
-        )
-        try:
-            _replace_hour(db, hour, runs, catalogue, {})
-        except _CAUSED_BY_THE_DATA:
-            culprits = dict(_culprits(db, runs, catalogue))
-            if not culprits or len(culprits) == len(runs) > 1:
-                raise
-            _replace_hour(db, hour, runs, catalogue, culprits)
-
-
-def _replace_hour(db: Database, hour: datetime, runs: list[Row], catalogue: Catalogue, errors: dict[str, str]) -> None:
+    runs = fetch(
+        db,
+        """select runs.*, link_url
+           from (from collected_runs where partition_hour between $first and $last) as runs
+           semi join (from raw_snapshots where partition_hour between $first and $last) using (run_id)
+           left join sources on name = source
+           where list_contains($hours, partition_hour) order by partition_hour, run_id""",
+        {"first": min(chosen), "last": max(chosen), "hours": chosen},
+    )
+    failures = [failure for batch in _batches(runs) for failure in _derive_or_halve(db, batch, catalogue)]
     with transaction(db):
-        for batch in _batches([run for run in runs if run.run_id not in errors]):
-            _stage_tables(db, batch, catalogue)
-            _replace_rows(db, hour)
-        db.execute("delete from collection_failures where partition_hour = ? and tried_as = ?", [hour, UNDERIVABLE])
-        failure = {"tries": 1, "last_tried_at": hours.now(), "tried_as": UNDERIVABLE}
-        failures = [vars(run) | failure | {"error": errors[run.run_id]} for run in runs if run.run_id in errors]
-        insert(db, "collection_failures", failures)
         db.execute(
-            """update hours set derived_revision = revision, derived_with = current_setting('memory_limit')
-               where partition_hour = ?""",
-            [hour],
+            "delete from collection_failures where list_contains(?, partition_hour) and tried_as = ?",
+            [chosen, UNDERIVABLE],
         )
-
-
-def row_counts(db: Database, tables: tuple[str, ...], hour: datetime) -> dict[str, int]:
-    count = "select count(*) from warehouse.main.{} where partition_hour = ?"
-    return {table: fetch_value(db, count.format(table), [hour]) for table in tables}
+        insert(db, "collection_failures", failures)
 
 
 def _batches(runs: list[Row]) -> Iterator[list[Row]]:
@@ -83,58 +65,66 @@ def _batches(runs: list[Row]) -> Iterator[list[Row]]:
         yield batch
 
 
-def _stage_tables(db: Database, batch: list[Row], catalogue: Catalogue) -> None:
-    """Each temporary table hides the stored one of its name, so the SQL sees this batch alone."""
-    import pandas
+def _derive_or_halve(db: Database, runs: list[Row], catalogue: Catalogue) -> list[dict[str, object]]:
+    """Returns a failure for each run that cannot be derived even alone."""
+    try:
+        with open_batch(db) as batch:
+            _derive(batch, runs, catalogue)
+            _store(db, runs)
+    except _CAUSED_BY_THE_DATA as error:
+        if middle := len(runs) // 2:
+            return _derive_or_halve(db, runs[:middle], catalogue) + _derive_or_halve(db, runs[middle:], catalogue)
+        cause = without_secrets(str(error).splitlines()[0])[:200]
+        hint = "; raise storage.memory_limit" if isinstance(error, duckdb.OutOfMemoryException) else ""
+        failure = {"tries": 1, "last_tried_at": hours.now(), "tried_as": UNDERIVABLE}
+        return [vars(runs[0]) | failure | {"error": f"its metrics cannot be derived: {cause}{hint}"}]
+    return []
 
-    keys = dict.fromkeys(("run_id", "source", "app_id", "attempt_id", "link_url"), "varchar")
-    stage_rows(db, "batch", keys, [{key: getattr(run, key) for key in keys} for run in batch])
-    texts = {"run_id": [run.run_id for run in batch], "json": [unpack(run.zstd_json) for run in batch]}
-    db.register("snapshot_texts", pandas.DataFrame(texts, dtype=object))
-    db.execute(
-        "create or replace temp table snapshots as "
-        f"select run_id, from_json(json, {literal(snapshot_shape())}) as snapshot from snapshot_texts"
+
+def _derive(batch: Database, runs: list[Row], catalogue: Catalogue) -> None:
+    stage_rows(batch, "listed_runs", _RUN_COLUMNS, runs)
+    batch.execute("create table runs_to_derive as from listed_runs")
+    packed = batch.execute(
+        "select run_id, zstd_json from raw_snapshots semi join runs_to_derive using (run_id) "
+        "where partition_hour between ? and ? order by run_id",
+        [runs[0].partition_hour, runs[-1].partition_hour],
     )
-    db.unregister("snapshot_texts")
-    db.execute(sql_beside(__file__, "_documents"))
+    chunk_count = load_documents(batch, dict(packed.fetchall()))
+    batch.execute(sql_beside(__file__, "_documents"))
     for table in METRIC_TABLES:
-        if table == "memory":
-            stage_memory_table(db, catalogue)
+        if table == "plan_nodes":
+            # Its walk down each plan cannot spill to disk, so it takes a chunk of plans at a time.
+            for chunk in range(chunk_count):
+                target = "insert into plan_nodes" if chunk else "create table plan_nodes as"
+                batch.execute(f"set variable chunk = {chunk}; {target} {sql_beside(__file__, table)}")
+        elif table == "memory":
+            stage_memory_rows(batch, catalogue)
+            batch.execute("create table memory as from memory_rows")
         else:
-            db.execute(f"create or replace temp table {table} as {sql_beside(__file__, table)}")
+            batch.execute(f"create table {table} as {sql_beside(__file__, table)}")
         if table == "stages":
-            db.execute(sql_beside(__file__, "_node_work"))
+            batch.execute(sql_beside(__file__, "_node_work"))
+    _take_dates_out_of_keys(batch)
 
 
-def _replace_rows(db: Database, hour: datetime) -> None:
-    for table in METRIC_TABLES:
-        db.execute(
-            f"delete from warehouse.main.{table} where partition_hour = ? and run_id in (select run_id from batch)",
-            [hour],
-        )
-        db.execute(
-            f"""insert into warehouse.main.{table} by name
-                select source, app_id, attempt_id, ? as partition_hour, staged.*
-                from temp.{table} as staged join batch using (run_id)""",
-            [hour],
-        )
+def _take_dates_out_of_keys(batch: Database) -> None:
+    keys = fetch_column(batch, "select subject_key from scans union select subject_key from writes")
+    if changes := [{"dated": key, "undated": undated} for key in keys if (undated := without_dates(key)) != key]:
+        stage_rows(batch, "undated_keys", {"dated": "varchar", "undated": "varchar"}, changes)
+        for table in ("scans", "writes"):
+            batch.execute(f"update {table} set subject_key = undated from undated_keys where subject_key = dated")
 
 
-def _culprits(db: Database, runs: list[Row], catalogue: Catalogue) -> Iterator[tuple[str, str]]:
-    """Halves the runs until it has those whose snapshots break the SQL."""
-    for batch in _batches(runs):
-        try:
-            db.begin()
-            _stage_tables(db, batch, catalogue)
-            _replace_rows(db, batch[0].partition_hour)
-            db.rollback()
-        except _CAUSED_BY_THE_DATA as error:
-            db.rollback()
-            if len(batch) == 1:
-                cause = without_secrets(str(error).splitlines()[0])[:200]
-                hint = "; raise storage.memory_limit" if isinstance(error, duckdb.OutOfMemoryException) else ""
-                yield batch[0].run_id, f"its metrics cannot be derived: {cause}{hint}"
-            else:
-                middle = len(batch) // 2
-                yield from _culprits(db, batch[:middle], catalogue)
-                yield from _culprits(db, batch[middle:], catalogue)
+def _store(db: Database, runs: list[Row]) -> None:
+    with transaction(db):
+        for table in METRIC_TABLES:
+            db.execute(
+                f"delete from {table} where partition_hour between ? and ? "
+                "and run_id in (select run_id from batch.runs_to_derive)",
+                [runs[0].partition_hour, runs[-1].partition_hour],
+            )
+            db.execute(
+                f"""insert into {table} by name
+                    select source, app_id, attempt_id, partition_hour, derived.*
+                    from batch.{table} as derived join batch.runs_to_derive using (run_id)"""
+            )

@@ -1,5 +1,6 @@
 with reported as (
-    select run_id, 'task' as origin, stageId as stage_id, unnest(taskErrors, max_depth := 2) from stage_documents
+    select run_id, 'task' as origin, stage_id, error.message, error.count
+    from (select run_id, stageId as stage_id, unnest(taskErrors) as error from stage_documents)
     union all
     select run_id, 'stage', stageId, failureReason, 1 from stage_documents where failureReason is not null
     union all

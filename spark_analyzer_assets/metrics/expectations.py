@@ -1,4 +1,4 @@
-"""Great Expectations suites that guard the metric tables: keys, nulls and ranges."""
+"""Checks with Great Expectations what warehouse/tables.py says must hold of the metric tables."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,68 +7,67 @@ from typing import TYPE_CHECKING, Any
 
 from duckdb import DuckDBPyConnection as Database
 
-from ..warehouse.rows import fetch_value
+from ..warehouse.batch import fill_batch, open_batch
+from ..warehouse.tables import EXPECTATIONS
 from .derive import UNDERIVABLE
 
 if TYPE_CHECKING:
     import pandas
 
-
-@dataclass(frozen=True)
-class Suite:
-    key: tuple[str, ...]
-    required: tuple[str, ...] = ()
-    never_negative: tuple[str, ...] = ()
-
-    @property
-    def columns(self) -> list[str]:
-        return list(dict.fromkeys(self.key + self.required + self.never_negative))
-
-
-_NODE = ("run_id", "execution_id", "node_id")
-SUITES = {
-    "applications": Suite(
-        ("run_id",),
-        required=("started_at", "ended_at", "task_count", "core_seconds", "is_partial"),
-        never_negative=("duration_seconds", "task_count", "core_seconds", "disk_spill_bytes"),
-    ),
-    "stages": Suite(
-        ("run_id", "stage_id", "stage_attempt"),
-        required=("task_seconds", "disk_spill_bytes"),
-        never_negative=("task_seconds", "succeeded_tasks", "disk_spill_bytes", "idle_core_seconds"),
-    ),
-    "sql_executions": Suite(("run_id", "execution_id"), ("status",), ("duration_seconds",)),
-    "scans": Suite(_NODE, ("subject",), ("file_count", "file_bytes")),
-    "writes": Suite(_NODE, ("subject", "file_count"), ("file_count", "file_bytes")),
-    "executors": Suite(("run_id", "executor_id"), ("cores", "lifetime_seconds"), ("cores", "lifetime_seconds")),
-}
+# Sums of fractions differ in their last digits with the order in which they were added.
+_TOLERANCE = 1e-6
+_IS_DERIVED = "it has a row for each snapshot"
 
 
 @dataclass(frozen=True)
 class Sample:
-    """The checked columns of one table's hour, read under the lock so that checking can do without it."""
+    """One table's keys, and by how much each row misses each agreement. It is checked without the lock."""
 
     table: str
     frame: "pandas.DataFrame"
-    least_rows: int
 
 
-def read_samples(db: Database, hour: datetime) -> list[Sample]:
-    snapshots = fetch_value(
-        db,
-        """select (select count(*) from raw_snapshots where partition_hour = $hour)
-                  - (select count(*) from collection_failures where partition_hour = $hour and tried_as = $step)""",
-        {"hour": hour, "step": UNDERIVABLE},
-    )
-    query = "select {} from {} where partition_hour = ?"
-    return [
-        Sample(
-            table,
-            db.execute(query.format(", ".join(suite.columns), table), [hour]).df(),
-            snapshots if table == "applications" else 0,
+def _sample_query(table: str) -> str:
+    expectations = EXPECTATIONS[table]
+    columns = ["partition_hour", *expectations.key]
+    for agreement in expectations.agreements:
+        excess = f"(({agreement.first}) - ({agreement.second})) / greatest({agreement.second}, 1)"
+        columns.append(
+            f'coalesce({f"abs({excess})" if agreement.is_exact else excess}, 1)::double as "{agreement.name}"'
         )
-        for table, suite in SUITES.items()
-    ]
+    query = f"select {', '.join(columns)} from {table} as this"
+    if table != "applications":
+        return query
+    return f"""
+        select *, 0 as "{_IS_DERIVED}" from ({query})
+        union all by name
+        select partition_hour, run_id, 1 as "{_IS_DERIVED}"
+        from (from collected_runs where list_contains($hours, partition_hour))
+        semi join (from raw_snapshots where list_contains($hours, partition_hour)) using (run_id)
+        anti join warehouse.main.applications using (run_id)
+        anti join (from collection_failures where tried_as = '{UNDERIVABLE}') using (source, origin)"""
+
+
+def read_samples(db: Database, chosen: list[datetime]) -> list[Sample]:
+    with open_batch(db) as batch:
+        fill_batch(batch, chosen, tuple(EXPECTATIONS))
+        queries = {table: _sample_query(table) for table in EXPECTATIONS}
+        return [
+            Sample(table, batch.execute(query, {"hours": chosen} if "$hours" in query else None).df())
+            for table, query in queries.items()
+        ]
+
+
+def unmet_expectations(samples: list[Sample]) -> dict[datetime, dict[str, list[str]]]:
+    """By hour and table. All hours are checked at once, and one by one only where that fails."""
+    unmet: dict[datetime, dict[str, list[str]]] = {}
+    for sample in samples:
+        # Passing over an empty one spares an empty hour the seconds that the import takes.
+        if not sample.frame.empty and _validate(sample.table, sample.frame):
+            for hour, frame in sample.frame.groupby("partition_hour"):
+                if faults := _validate(sample.table, frame):
+                    unmet.setdefault(datetime.fromisoformat(str(hour)), {})[sample.table] = faults
+    return unmet
 
 
 @cache
@@ -81,42 +80,27 @@ def _batch_definition() -> Any:
         progress_bars={"globally": False},  # type: ignore[arg-type]
     )
     source = gx.get_context(project_config=config, mode="ephemeral").data_sources.add_pandas("warehouse")
-    return source.add_dataframe_asset("metrics").add_batch_definition_whole_dataframe("hour")
+    return source.add_dataframe_asset("metrics").add_batch_definition_whole_dataframe("hours")
 
 
-def unmet_expectations(sample: Sample) -> list[str]:
-    if sample.frame.empty and not sample.least_rows:
-        return []  # Nothing to check, which spares an empty hour the three seconds of the import.
+def _validate(table: str, frame: "pandas.DataFrame") -> list[str]:
     import great_expectations as gx
     import great_expectations.expectations as expect
 
-    suite, definition = SUITES[sample.table], _batch_definition()
+    key, definition = EXPECTATIONS[table].key, _batch_definition()
+    agreements = [column for column in frame.columns if column not in ("partition_hour", *key)]
     expectations = [
-        expect.ExpectTableRowCountToBeBetween(min_value=sample.least_rows),
-        expect.ExpectCompoundColumnsToBeUnique(column_list=list(suite.key))
-        if len(suite.key) > 1
-        else expect.ExpectColumnValuesToBeUnique(column=suite.key[0]),
-        *(expect.ExpectColumnValuesToNotBeNull(column=column) for column in suite.key + suite.required),
-        *(expect.ExpectColumnValuesToBeBetween(column=column, min_value=0) for column in suite.never_negative),
+        expect.ExpectCompoundColumnsToBeUnique(column_list=["partition_hour", *key]),
+        *(expect.ExpectColumnValuesToNotBeNull(column=column) for column in key),
+        *(expect.ExpectColumnValuesToBeBetween(column=column, max_value=_TOLERANCE) for column in agreements),
     ]
-    batch = definition.get_batch({"dataframe": sample.frame})
-    results = batch.validate(gx.ExpectationSuite(name=sample.table, expectations=expectations)).results
-    return sorted(_describe(result) for result in results if not result.success)
+    batch = definition.get_batch({"dataframe": frame})
+    results = batch.validate(gx.ExpectationSuite(name=table, expectations=expectations)).results
+    return sorted(_describe(result, key) for result in results if not result.success)
 
 
-def _describe(result: Any) -> str:
+def _describe(result: Any, key: tuple[str, ...]) -> str:
     """From the result's own configuration, because results do not come in the suite's order."""
-    config = result.expectation_config
-    columns = config.kwargs.get("column") or ", ".join(config.kwargs.get("column_list", ()))
-    found = result.result.get("unexpected_count", result.result.get("observed_value"))
-    return f"{config.type}({columns}): {found} rows"
-
-
-def store_unmet(db: Database, hour: datetime, unmet: dict[str, list[str]]) -> None:
-    db.execute(
-        """merge into hours using (select $hour as partition_hour, map($tables, $faults::varchar[][]) as unmet)
-           using (partition_hour)
-           when matched then update set unmet_expectations = unmet
-           when not matched then insert (partition_hour, revision, unmet_expectations) values ($hour, 0, unmet)""",
-        {"hour": hour, "tables": list(unmet), "faults": list(unmet.values())},
-    )
+    column = result.expectation_config.kwargs.get("column")
+    expected = f"({', '.join(key)}) is unique" if column is None else f"{column} is filled" if column in key else column
+    return f"expected that {expected}, which {result.result.get('unexpected_count', 'some')} rows break"

@@ -1,7 +1,11 @@
 -- A segment is a part of a plan that runs in one stage: an exchange and all beneath it, down to the next.
 -- Only some operators' metrics name a stage, so the rest of their segment takes it from them.
 
-with recursive all_nodes as materialized (
+with recursive plans as (
+    from sql_documents where chunk = getvariable('chunk')
+),
+
+all_nodes as materialized (
     select
         run_id,
         execution_id,
@@ -14,14 +18,14 @@ with recursive all_nodes as materialized (
         name like 'WholeStageCodegen%' as is_codegen,
         regexp_matches(name, 'Exchange$|ShuffleMapStage$') as is_exchange,
         name like '%Subquery%' as is_subquery
-    from (select run_id, id as execution_id, unnest(nodes, max_depth := 2) from sql_documents)
+    from (select run_id, id as execution_id, unnest(nodes, max_depth := 2) from plans)
 ),
 
 edges as materialized (
     select run_id, execution_id, fromId as node_id, toId as parent_id, position
     from (
         select run_id, id as execution_id, unnest(edges, max_depth := 2), generate_subscripts(edges, 1) as position
-        from sql_documents
+        from plans
     )
 ),
 
@@ -105,6 +109,7 @@ unhinted_segments as (
 unhinted_stages as (
     select run_id, execution_id, min(stage_id) as stage_id
     from (select run_id, execution_id, stageId as stage_id from stage_documents)
+    semi join unhinted_segments using (run_id, execution_id)
     anti join hinted using (run_id, execution_id, stage_id)
     group by all having count(distinct stage_id) = 1
 ),

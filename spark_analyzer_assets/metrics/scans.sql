@@ -38,7 +38,7 @@ select
     node_id,
     node_work.stage_id,
     coalesce(table_name, path, format('a scan in query {}', execution_id)) as subject,
-    without_dates(coalesce(table_name, path, 'an unnamed scan')) as subject_key,
+    coalesce(table_name, path, 'an unnamed scan') as subject_key,
     table_name,
     path,
     case

@@ -8,7 +8,7 @@ adaptive as (
 
 -- Before Spark 3.3 a session's settings are in its jobs' properties only.
 job_settings as (
-    select run_id, execution_id, any_value(properties) as properties from execution_jobs group by all
+    select run_id, execution_id, arg_min(properties, jobId) as properties from execution_jobs group by all
 )
 
 select
@@ -26,7 +26,7 @@ select
         ),
         coalesce(modifiedConfigs, map {})
     ) as settings
-from (select id as execution_id, * from sql_documents)
+from (select id as execution_id, * exclude (nodes, edges) from sql_documents)
 left join work using (run_id, execution_id)
 left join adaptive using (run_id, execution_id)
 left join job_settings using (run_id, execution_id)

@@ -14,28 +14,48 @@ with timed as materialized (
     join run_settings using (run_id)
 ),
 
+-- Stages that run side by side share the cores. Each is taken to use its share evenly over its time.
+rates as (
+    select run_id, stage_start, stage_end, coalesce(task_seconds * cores_per_task / nullif(duration_seconds, 0), 0) as rate
+    from timed
+),
+
+changes as (
+    select run_id, stage_start as moment, 0 as held, rate as used from rates
+    union all select run_id, stage_end, 0, -rate from rates
+    union all select run_id, added_at, cores, 0 from executors
+    union all select run_id, removed_at, -cores, 0 from executors
+),
+
+spans as (
+    select
+        run_id, moment,
+        epoch_ms(lead(moment) over run) - epoch_ms(moment) as length_ms,
+        sum(sum(held)) over run as held,
+        sum(sum(used)) over run as used
+    from changes
+    group by run_id, moment
+    window run as (partition by run_id order by moment)
+),
+
+-- The core time held and used before each moment. A stage's is the difference, however many stages overlap it.
+timeline as materialized (
+    select
+        run_id, moment,
+        coalesce(sum(held * length_ms) over before, 0) as held_ms,
+        coalesce(sum(used * length_ms) over before, 0) as used_ms
+    from spans
+    window before as (partition by run_id order by moment rows between unbounded preceding and 1 preceding)
+),
+
 held as (
     select
         timed.run_id, stage_id, stage_attempt,
-        sum(cores * overlap_seconds(stage_start, stage_end, added_at, removed_at)) as held_core_seconds
+        (last.held_ms - first.held_ms) / 1000 as held_core_seconds,
+        (last.used_ms - first.used_ms) / 1000 as used_core_seconds
     from timed
-    join executors on executors.run_id = timed.run_id and added_at < stage_end and removed_at > stage_start
-    group by all
-),
-
--- Stages that run side by side share the cores. Each is taken to use its share evenly over its time.
-used as (
-    select
-        timed.run_id, timed.stage_id, timed.stage_attempt,
-        sum(
-            other.task_seconds * other.cores_per_task / other.duration_seconds
-            * overlap_seconds(timed.stage_start, timed.stage_end, other.stage_start, other.stage_end)
-        ) as used_core_seconds
-    from timed
-    join timed as other
-        on other.run_id = timed.run_id and other.stage_start < timed.stage_end and other.stage_end > timed.stage_start
-    where other.duration_seconds > 0
-    group by all
+    join timeline as first on (first.run_id, first.moment) = (timed.run_id, stage_start)
+    join timeline as last on (last.run_id, last.moment) = (timed.run_id, stage_end)
 ),
 
 stage_nodes as materialized (
@@ -89,7 +109,7 @@ select
         )
     ) as failed_task_seconds,
     coalesce(held.held_core_seconds, 0) as held_core_seconds,
-    greatest(held.held_core_seconds - coalesce(used_core_seconds, 0), 0) as idle_core_seconds,
+    greatest(round(held.held_core_seconds - used_core_seconds, 6), 0) as idle_core_seconds,
     least(
         idle_core_seconds,
         greatest(max_task_ms - median_task_ms, 0) / 1000
@@ -108,9 +128,9 @@ select
     greatest(memoryBytesSpilled, 0) as memory_spill_bytes,
     greatest(diskBytesSpilled, 0) as disk_spill_bytes,
     coalesce(operators.operators, []) as operators,
-    nullif(inputs.input_partitioning, '') as input_partitioning
+    nullif(inputs.input_partitioning, '') as input_partitioning,
+    coalesce(parentIds, []) as parent_stage_ids
 from timed
 left join held using (run_id, stage_id, stage_attempt)
-left join used using (run_id, stage_id, stage_attempt)
 left join operators using (run_id, stage_id)
 left join inputs using (run_id, stage_id)

@@ -25,7 +25,7 @@ select
     node_id,
     coalesce(writing_stages.stage_id, node_work.stage_id) as stage_id,
     coalesce(table_name, path, format('a write in query {}', execution_id)) as subject,
-    without_dates(coalesce(table_name, path, 'an unnamed write')) as subject_key,
+    coalesce(table_name, path, 'an unnamed write') as subject_key,
     table_name,
     path,
     file_count,

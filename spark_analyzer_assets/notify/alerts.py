@@ -1,19 +1,23 @@
 """Hourly alerts: one message for an hour's new or worse problems, and one for trouble in the pipeline."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from duckdb import DuckDBPyConnection as Database
 
 from .. import hours
+from ..analysis.passes import Outcome
+from ..judging.rule_book import RuleBook
 from ..problems.mutes import unmuted_findings
-from ..problems.status import is_open
+from ..queries.problems import ranked_problems
 from ..settings import Settings
 from ..units import counted
 from ..warehouse.connection import transaction
-from ..warehouse.rows import Row, fetch, fetch_column, insert, milestone
-from .message import Item, Message, section
+from ..warehouse.records import AttributedFinding, Problem
+from ..warehouse.rows import fetch_column, fetch_records, insert, milestone
+from .message import Item, Message, one_line, section
 from .outbox import enqueue, not_yet_announced
 from .wording import problem_item, worsening
 
@@ -35,12 +39,34 @@ def is_recent(settings: Settings, hour: datetime | None) -> bool:
     return hour is None or hour + hours.HOUR > hours.now() - settings.alerts.max_age
 
 
-def note_failed_hours(db: Database, settings: Settings, failed: set[datetime]) -> None:
-    insert(db, "alert_hours", [{"partition_hour": hour} for hour in failed if is_recent(settings, hour)])
+def note_hours_to_alert(db: Database, settings: Settings, chosen: Iterable[datetime]) -> None:
+    """For hours that were judged without `announce`."""
+    insert(db, "alert_hours", [{"partition_hour": hour} for hour in chosen if is_recent(settings, hour)])
 
 
-def queue_problem_alerts(db: Database, settings: Settings) -> None:
-    """An hour waits until the problems have been brought up to date with it."""
+def note_troubles(db: Database, troubles: Iterable[Trouble]) -> None:
+    insert(db, "pending_troubles", troubles)
+
+
+def failed_check(asset: str, check: str, faults: Iterable[str], hour: datetime | None = None) -> list[Trouble]:
+    detail = one_line("; ".join(faults), 3000)
+    return [Trouble(f"The check {check} of {asset} failed", detail, hour)] if detail else []
+
+
+def troubles_of(outcome: Outcome) -> list[Trouble]:
+    troubles = failed_check("rule_results", "rules_work", (f"{n}: {e}" for n, e in outcome.broken_rules.items()))
+    for hour, tables in outcome.unmet.items():
+        troubles += [
+            trouble for table, faults in tables.items() for trouble in failed_check(table, "expectations", faults, hour)
+        ]
+    return troubles
+
+
+def queue_alerts(db: Database, book: RuleBook) -> None:
+    """Turns what has been noted into messages. What has been announced is not announced again."""
+    with transaction(db):
+        _queue_troubles(db, book.settings, fetch_records(db, Trouble, "delete from pending_troubles returning *"))
+    # An hour waits until the problems have been brought up to date with it.
     ready = fetch_column(
         db,
         """select distinct partition_hour from alert_hours join hours using (partition_hour)
@@ -49,66 +75,67 @@ def queue_problem_alerts(db: Database, settings: Settings) -> None:
     )
     for hour in ready:
         with transaction(db):
-            _queue_hour(db, settings, hour)
+            if is_recent(book.settings, hour):
+                _queue_hour(db, book, hour)
             db.execute("delete from alert_hours where partition_hour = ?", [hour])
 
 
-def _news(problem: Row, finding: Row, settings: Settings) -> str | None:
-    if problem.mute_reason or not is_open(problem):
+def _dedup_key(problem: Problem, finding: AttributedFinding, settings: Settings) -> str | None:
+    if problem.mute_reason or not problem.is_open:
         return None
     if problem.job is None:
         # Each unidentified run is a new problem, but the same words every hour would be noise.
         return f"{finding.app_name} by {finding.spark_user} has {problem.rule} in {problem.subject_key}"
     if problem.status == "worse" and finding.ended_at >= problem.status_since:
         return f"{problem.problem_id} {worsening(problem)}"
-    # After downtime a problem can be ongoing already, and still be news.
+    # After downtime a problem can be ongoing already, and still be unannounced.
     if problem.status in ("ongoing", "worse") and not is_recent(settings, problem.episode_started_at):
         return None
     return f"{problem.problem_id} {f'relapsed on {problem.episode_started_at:%F}' if problem.has_relapsed else 'new'}"
 
 
-def _queue_hour(db: Database, settings: Settings, hour: datetime) -> None:
+def _queue_hour(db: Database, book: RuleBook, hour: datetime) -> None:
+    settings = book.settings
     findings = [
         finding
-        for finding in unmuted_findings(db, settings, hour, hour)
+        for finding in unmuted_findings(db, book, hour, hour)
         if finding.cause_rule is None and settings.alerts.min_severity in ("warning", finding.severity)
     ]
-    ids = list({finding.problem_id for finding in findings})
-    problems = {p.problem_id: p for p in fetch(db, "from problems where problem_id in (select unnest(?))", [ids])}
+    problems = {problem.problem_id: problem for problem in ranked_problems(db, list({f.problem_id for f in findings}))}
     items: dict[str, Item] = {}
     for finding in findings:
-        if (problem := problems.get(finding.problem_id)) and (news := _news(problem, finding, settings)):
-            item = items.setdefault(news, problem_item(problem, settings.prices))
+        if (problem := problems.get(finding.problem_id)) and (key := _dedup_key(problem, finding, settings)):
+            item = items.setdefault(key, problem_item(problem, settings.prices))
             item.data = {"app_id": finding.app_id, "severity": finding.severity} | item.data
     fresh = not_yet_announced(db, list(items), settings.problems.window)
     # A problem that is both new and worse is listed once.
-    if told := list({item.data["problem_id"]: item for news, item in items.items() if news in fresh}.values()):
+    if listed := list({item.data["problem_id"]: item for key, item in items.items() if key in fresh}.values()):
+        count = counted(len(listed), "new or worse problem")
         message = Message(
             "alert",
-            f"Spark Analyzer: {counted(len(told), 'new or worse problem')} in the hour from {hour:%Y-%m-%d %H:%M} UTC",
-            sections=[section("Worst first", told, _MOST_ITEMS)],
+            f"Spark Analyzer: {count} in the hour from {hour:%Y-%m-%d %H:%M} UTC",
+            sections=[section("Worst first", listed, _MOST_ITEMS)],
         )
         enqueue(db, message, settings.platform_channels(settings.alerts.channels), sorted(fresh))
 
 
-def queue_trouble_alert(db: Database, settings: Settings, troubles: list[Trouble]) -> None:
-    """One cause is told once a day, however many hours and retries it fails."""
-    by_news = {
+def _queue_troubles(db: Database, settings: Settings, troubles: list[Trouble]) -> None:
+    """One cause is announced once a day, however many hours and retries it fails."""
+    by_key = {
         f"{trouble.what}: {re.sub(r'[0-9]+', '', trouble.detail)[:300]}": trouble
         for trouble in troubles
         if is_recent(settings, trouble.hour)
     }
-    fresh = sorted(not_yet_announced(db, list(by_news), _REPEAT_TROUBLE_AFTER)) if by_news else []
+    fresh = sorted(not_yet_announced(db, list(by_key), _REPEAT_TROUBLE_AFTER)) if by_key else []
     items = [
         Item(
             trouble.what + (f", for the hour from {trouble.hour:%Y-%m-%d %H:%M} UTC" if trouble.hour else ""),
             [trouble.detail],
         )
-        for trouble in map(by_news.__getitem__, fresh)
+        for trouble in map(by_key.__getitem__, fresh)
     ]
     if items:
         message = Message(
             "trouble", "Spark Analyzer needs attention", sections=[section("Failures", items, _MOST_ITEMS)]
         )
-        with transaction(db):
-            enqueue(db, message, settings.platform_channels(settings.alerts.channels), fresh)
+        enqueue(db, message, settings.platform_channels(settings.alerts.channels), fresh)

@@ -9,13 +9,14 @@ from zoneinfo import ZoneInfo
 from duckdb import DuckDBPyConnection as Database
 
 from .. import hours
-from ..collecting.coverage import coverage
 from ..problems.refresh import newest_run_end
-from ..problems.status import FIXED, WITHIN_LIMIT, is_open
+from ..queries.coverage import coverage
+from ..queries.problems import ranked_problems
 from ..settings import Settings
 from ..units import counted
 from ..warehouse.connection import transaction
-from ..warehouse.rows import Row, fetch, insert, milestone, reach_milestone
+from ..warehouse.records import FIXED, WITHIN_LIMIT, Problem
+from ..warehouse.rows import fetch, insert, milestone, reach_milestone
 from .message import Item, Message, Section, section
 from .outbox import enqueue, not_yet_announced
 from .wording import problem_item, waste_text
@@ -42,22 +43,22 @@ def due_at(settings: Settings, day: date) -> datetime:
     return hours.parse_time(datetime.combine(day, settings.digest.at, ZoneInfo(settings.digest.time_zone)))
 
 
-def _weekly_total(problems: list[Row], settings: Settings) -> str:
+def _weekly_total(problems: list[Problem], settings: Settings) -> str:
     core_seconds = sum(problem.weekly_wasted_core_seconds for problem in problems)
     return waste_text(core_seconds, sum(problem.weekly_wasted_gib_hours for problem in problems), settings.prices)
 
 
-def _open(problems: list[Row]) -> list[Row]:
-    return [problem for problem in problems if is_open(problem)]
+def _open(problems: list[Problem]) -> list[Problem]:
+    return [problem for problem in problems if problem.is_open]
 
 
-def _summary(problems: list[Row], settings: Settings) -> str:
+def _summary(problems: list[Problem], settings: Settings) -> str:
     if not (open_ones := _open(problems)):
         return "No open problems."
     return f"{counted(len(open_ones), 'open problem')}, wasting about {_weekly_total(open_ones, settings)} a week."
 
 
-def _untold_changes(db: Database) -> dict[str, str]:
+def _unannounced_changes(db: Database) -> dict[str, str]:
     """By problem id, the changes of status that no digest has covered."""
     # From a day before the last digest's newest run, because a log can arrive after those of later runs.
     since = (milestone(db, _COVERED) or newest_run_end(db)) - _DAY
@@ -65,14 +66,16 @@ def _untold_changes(db: Database) -> dict[str, str]:
         problem.problem_id: f"digest covered {problem.problem_id} as of {problem.status_since}"
         for problem in fetch(db, "select problem_id, status_since from problems where status_since > ?", [since])
     }
-    untold = not_yet_announced(db, list(changes.values()), hours.now() - since)
-    return {problem_id: news for problem_id, news in changes.items() if news in untold}
+    fresh = not_yet_announced(db, list(changes.values()), hours.now() - since)
+    return {problem_id: key for problem_id, key in changes.items() if key in fresh}
 
 
-def _sections(problems: list[Row], changed_ids: Container[str], settings: Settings, top_heading: str) -> list[Section]:
+def _sections(
+    problems: list[Problem], changed_ids: Container[str], settings: Settings, top_heading: str
+) -> list[Section]:
     """Each problem is listed, or counted as left out, in one section only."""
 
-    def listed(heading: str, chosen: list[Row], in_brief: bool) -> Section:
+    def listed(heading: str, chosen: list[Problem], in_brief: bool) -> Section:
         shown = [problem_item(problem, settings.prices, in_brief=in_brief) for problem in chosen[: settings.digest.top]]
         return Section(heading, shown, len(chosen) - len(shown))
 
@@ -107,11 +110,9 @@ def _coverage(db: Database) -> list[str]:
 
 def build_digests(db: Database, settings: Settings) -> list[Digest]:
     """An owner with nothing open and nothing newly fixed gets none."""
-    day, changed_ids = local_day(settings, hours.now()), _untold_changes(db)
-    problems = fetch(
-        db, "from problems where mute_reason is null order by weekly_equivalent_core_seconds desc, problem_id"
-    )
-    by_owner: defaultdict[str | None, list[Row]] = defaultdict(list)
+    day, changed_ids = local_day(settings, hours.now()), _unannounced_changes(db)
+    problems = [problem for problem in ranked_problems(db) if not problem.mute_reason]
+    by_owner: defaultdict[str | None, list[Problem]] = defaultdict(list)
     for problem in problems:
         by_owner[problem.owner].append(problem)
     unowned = by_owner.pop(None, [])
@@ -151,10 +152,10 @@ def queue_digests(db: Database, settings: Settings) -> int:
     }
     fresh = not_yet_announced(db, list(digests), 3 * _DAY)
     with transaction(db):
-        for news in sorted(fresh):
-            enqueue(db, digests[news].message, digests[news].channels, [news])
+        for key in sorted(fresh):
+            enqueue(db, digests[key].message, digests[key].channels, [key])
         if len(fresh) == len(digests):
-            covered = _untold_changes(db).values()
-            insert(db, "announced", [{"news": news, "announced_at": hours.now()} for news in covered])
+            covered = _unannounced_changes(db).values()
+            insert(db, "announced", [{"dedup_key": key, "announced_at": hours.now()} for key in covered])
             reach_milestone(db, _COVERED, newest_run_end(db))
     return len(fresh)

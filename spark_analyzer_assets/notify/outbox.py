@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 from duckdb import DuckDBPyConnection as Database
@@ -19,12 +18,10 @@ from .. import hours
 from ..errors import AnalyzerError
 from ..settings import Settings
 from ..units import counted
+from ..warehouse.connection import Warehouse
 from ..warehouse.rows import Row, fetch, fetch_column, insert
 from .channels import DeliveryFailed, send
 from .message import Message, as_text
-
-if TYPE_CHECKING:
-    from ..deployment import Deployment
 
 LOG_CHANNEL = ""
 GIVE_UP_AFTER = timedelta(days=3)
@@ -40,29 +37,29 @@ class Delivery:
     troubles: dict[str, str] = field(default_factory=dict)
 
 
-def not_yet_announced(db: Database, news: list[str], forget_after: timedelta) -> set[str]:
-    known = "select news from announced where announced_at > ? and list_contains(?, news)"
-    return set(news) - set(fetch_column(db, known, [hours.now() - forget_after, news]))
+def not_yet_announced(db: Database, dedup_keys: list[str], forget_after: timedelta) -> set[str]:
+    known = "select dedup_key from announced where announced_at > ? and dedup_key in (select unnest(?::varchar[]))"
+    return set(dedup_keys) - set(fetch_column(db, known, [hours.now() - forget_after, dedup_keys]))
 
 
-def enqueue(db: Database, message: Message, channels: list[str], news: list[str]) -> None:
-    """Call it in a transaction: the news counts as announced exactly when its message is queued."""
+def enqueue(db: Database, message: Message, channels: list[str], dedup_keys: list[str]) -> None:
+    """Call it in a transaction: its keys count as announced exactly when the message is queued."""
     now = hours.now()
-    insert(db, "announced", [{"news": item, "announced_at": now} for item in news])
+    insert(db, "announced", [{"dedup_key": key, "announced_at": now} for key in dedup_keys])
     rows = [
-        {"message_id": hashlib.sha1(repr((news, channel, now)).encode()).hexdigest()[:20], "channel": channel}
+        {"message_id": hashlib.sha1(repr((dedup_keys, channel, now)).encode()).hexdigest()[:20], "channel": channel}
         | {"message": msgspec.json.encode(message).decode(), "queued_at": now, "tries": 0, "next_try_at": now}
         for channel in dict.fromkeys(channels or [LOG_CHANNEL])
     ]
     insert(db, "outbox", rows)
 
 
-def deliver(deployment: "Deployment", log: Callable[[str], None], *, at_once: bool = False) -> Delivery:
+def deliver(warehouse: Warehouse, settings: Settings, log: Callable[[str], None], *, at_once: bool = False) -> Delivery:
     """Sends what is due. `at_once` does not wait out the pause after a failure."""
     delivery = Delivery()
-    receipts = deployment.home.path / "outbox.receipts"
-    with FileLock(deployment.home.path / "outbox.lock"):
-        with deployment.warehouse.connect() as db:
+    receipts = warehouse.folder / "outbox.receipts"
+    with FileLock(warehouse.folder / "outbox.lock"):
+        with warehouse.connect() as db:
             _file_receipts(db, receipts)
             _give_up_on_stale(db, log)
             waiting = fetch(
@@ -77,11 +74,11 @@ def deliver(deployment: "Deployment", log: Callable[[str], None], *, at_once: bo
         by_channel: defaultdict[str, list[Row]] = defaultdict(list)
         for entry in waiting:
             by_channel[entry.channel].append(entry)
-        courier = _Courier(deployment.settings, receipts, log)
+        sender = _Sender(settings, receipts, log)
         # Side by side, so that a channel that hangs holds up no other.
         with ThreadPoolExecutor(64) as threads:
-            list(threads.map(courier.send_all, by_channel.values()))
-        with deployment.warehouse.connect() as db:
+            list(threads.map(sender.send_all, by_channel.values()))
+        with warehouse.connect() as db:
             _file_receipts(db, receipts)
             for entry in waiting:
                 delivery.sent += entry.sent_at is not None
@@ -116,7 +113,7 @@ def _file_receipts(db: Database, receipts: Path) -> None:
 
 
 @dataclass(frozen=True)
-class _Courier:
+class _Sender:
     settings: Settings
     receipts: Path
     log: Callable[[str], None]

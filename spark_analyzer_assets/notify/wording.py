@@ -2,10 +2,9 @@
 
 import math
 
-from ..problems.status import FIXED, is_open
 from ..settings import Prices
 from ..units import counted, format_core_time, format_duration, format_size
-from ..warehouse.rows import Row
+from ..warehouse.records import FIXED, Problem
 from .message import Item, Link
 
 _DATA_FIELDS = (
@@ -34,16 +33,16 @@ def waste_text(core_seconds: float, gib_hours: float, prices: Prices) -> str:
     return " and ".join(parts) + (f" ({_money(cost, prices.currency)})" if cost else "")
 
 
-def weekly_waste(problem: Row, prices: Prices) -> str:
+def weekly_waste(problem: Problem, prices: Prices) -> str:
     return waste_text(problem.weekly_wasted_core_seconds, problem.weekly_wasted_gib_hours, prices)
 
 
-def job_label(problem: Row) -> str:
+def job_label(problem: Problem) -> str:
     job = problem.job or f"{problem.app_name} (unidentified)"
-    return f"{job} ({problem.environment})" if problem.shares_job_name else str(job)
+    return f"{job} ({problem.environment})" if problem.shares_job_name else job
 
 
-def headline(problem: Row) -> str:
+def headline(problem: Problem) -> str:
     return f"{job_label(problem)}: {problem.rule} in {problem.subject}"
 
 
@@ -51,20 +50,21 @@ def _change(before: float, after: float) -> str:
     return f" ({after / before - 1:+.0%})" if before else ""
 
 
-def measured_saving(problem: Row) -> str:
+def measured_saving(problem: Problem) -> str:
     gone = f"Gone for {counted(problem.clean_run_count, 'run')}."
     before, after = problem.core_seconds_before, problem.core_seconds_after
-    if before is None:
+    took_before, took_after = problem.duration_seconds_before, problem.duration_seconds_after
+    if before is None or after is None or took_before is None or took_after is None:
         return f"{gone} No saving is given, because no job has completed runs from both before and after."
     return (
         f"{gone} Per run, core time went from {format_core_time(before)} "
         f"to {format_core_time(after)}{_change(before, after)}, and duration from "
-        f"{format_duration(problem.duration_seconds_before)} to {format_duration(problem.duration_seconds_after)}"
-        f"{_change(problem.duration_seconds_before, problem.duration_seconds_after)}.{_input_change(problem)}"
+        f"{format_duration(took_before)} to {format_duration(took_after)}"
+        f"{_change(took_before, took_after)}.{_input_change(problem)}"
     )
 
 
-def _input_change(problem: Row) -> str:
+def _input_change(problem: Problem) -> str:
     before, after = problem.input_bytes_before, problem.input_bytes_after
     if not before or after is None or _SIMILAR_INPUT * before <= after <= before / _SIMILAR_INPUT:
         return ""
@@ -74,18 +74,18 @@ def _input_change(problem: Row) -> str:
     )
 
 
-def ending(problem: Row) -> str:
+def ending(problem: Problem) -> str:
     """What is said of a problem that is not open any more."""
     return measured_saving(problem) if problem.status == FIXED else NO_LONGER_OVER_THE_LIMIT
 
 
-def worsening(problem: Row) -> str:
+def worsening(problem: Problem) -> str:
     """Names the level that a problem has worsened to, so that one which only wavers is told of once."""
     return f"worse to 2^{round(math.log2(problem.last_equivalent_core_seconds + 1))}"
 
 
-def problem_item(problem: Row, prices: Prices, *, in_brief: bool = False) -> Item:
-    if not is_open(problem):
+def problem_item(problem: Problem, prices: Prices, *, in_brief: bool = False) -> Item:
+    if not problem.is_open:
         lines = [ending(problem)]
     else:
         runs = counted(problem.run_count, "run")
@@ -93,7 +93,7 @@ def problem_item(problem: Row, prices: Prices, *, in_brief: bool = False) -> Ite
         if not problem.weekly_equivalent_core_seconds:
             cost = f"Seen in {runs}; no waste was measured."
         lines = [cost] if in_brief else [problem.message, cost, f"Fix: {problem.advice}"]
-    links = [Link("Spark UI", problem.url)] if problem.url and is_open(problem) else []
-    links += [Link(problem.ticket, problem.ticket_url)] if problem.ticket_url else []
+    links = [Link("Spark UI", problem.url)] if problem.url and problem.is_open else []
+    links += [Link(problem.ticket, problem.ticket_url)] if problem.ticket and problem.ticket_url else []
     data = {name: getattr(problem, name) for name in _DATA_FIELDS}
     return Item(f"[{problem.status}] {headline(problem)}", lines, links, data)

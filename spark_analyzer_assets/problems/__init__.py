@@ -1,1 +1,1 @@
-"""From findings to problems: job identity, owners, mutes and life cycle."""
+"""From findings to problems: their life cycle and mutes. It knows no rule by name."""

@@ -9,11 +9,11 @@ select
     runs.is_interactive, runs.url as run_url, coalesce(runs.environment, runs.source) as environment,
     -- An edit moves a call site's line, and must not look like a fix.
     without_line_number(subject_key) as problem_key,
-    -- Small files belong to their table, whoever reads it.
-    if(rule = 'small_files_read' and subject_key != 'an unnamed scan', '', runs.job) as holder,
+    list_contains(getvariable('table_rules'), rule) and subject_key != 'an unnamed scan' as is_of_table,
+    if(is_of_table, '', runs.job) as holder,
     -- An unidentified run shares with no other.
     left(md5(to_json([coalesce(holder, run_id), rule, problem_key])), 16) as base_id
-from (from findings where partition_hour between first_hour and last_hour) as findings
+from (select rowid as finding_row, * from findings where partition_hour between first_hour and last_hour) as findings
 join (from applications where partition_hour between first_hour and last_hour) as runs using (run_id);
 
 -- Where two environments have become one, the problem with a ticket lives on.

@@ -1,28 +1,24 @@
--- Follows each problem through its job's runs in the window, and gives it a status.
-
-create or replace temp table window_runs as
-select
-    run_id, job, coalesce(environment, source) as environment, ended_at, core_seconds, duration_seconds, input_bytes,
-    stage_count, last_job_failed, last_job_failed is not true and is_partial is not true as is_comparable
-from applications where partition_hour between getvariable('first_hour') and getvariable('as_of');
+-- Follows one slice of the problems through their jobs' runs in the window, and gives each a status.
 
 -- A symptom is not a problem of its own, but a run that has it is not clean of it either.
 create or replace temp table sightings as
 select
-    problem_id, run_id, rule, job, environment, ended_at,
+    problem_id, run_id, rule, job, environment, ended_at, is_of_table,
     min(problem_key) as problem_key,
-    bool_or(cause_rule is null) as is_cause,
-    coalesce(sum(wasted_core_seconds) filter (cause_rule is null), 0) as wasted_core_seconds,
-    coalesce(sum(wasted_gib_hours) filter (cause_rule is null), 0) as wasted_gib_hours,
-    coalesce(sum(equivalent_core_seconds) filter (cause_rule is null), 0) as waste,
-    min(threshold) as threshold
-from attributed_findings(getvariable('first_hour'), getvariable('as_of'))
-where job is not null or rule = 'small_files_read' or ended_at > getvariable('as_of') - interval 7 days
-group by problem_id, run_id, rule, job, environment, ended_at;
+    bool_or(is_cause) as is_cause,
+    coalesce(sum(wasted_core_seconds) filter (is_cause), 0) as wasted_core_seconds,
+    coalesce(sum(wasted_gib_hours) filter (is_cause), 0) as wasted_gib_hours,
+    coalesce(sum(waste) filter (is_cause), 0) as waste,
+    min(threshold) as threshold,
+    arg_max(finding_row, (waste, subject_order)) filter (is_cause) as finding_row
+from window_findings
+where hash(problem_id) % getvariable('slice_count') = getvariable('slice')
+group by problem_id, run_id, rule, job, environment, ended_at, is_of_table;
 
 create or replace temp table followed as
 select
     problem_id, rule, environment,
+    bool_or(is_of_table) as is_of_table,
     arg_max(problem_key, ended_at) as problem_key,
     min(ended_at) as first_seen_at,
     min(threshold) as threshold,
@@ -45,27 +41,20 @@ left join (from rule_results where partition_hour >= getvariable('first_hour') a
 create or replace temp table observations as
 with chances as (
     select problem_id, rule, problem_key, run_id, job
-    from (select *, unnest(jobs) as job from followed where rule != 'small_files_read')
+    from (select *, unnest(jobs) as job from followed where not is_of_table)
     join window_runs using (job, environment)
-    -- A job that stays slow becomes its own yardstick, and that is no fix.
-    where ended_at >= first_seen_at and (rule != 'runtime_regression' or duration_seconds <= threshold)
-        -- Nor is a run that died before it got to the work.
+    where ended_at >= first_seen_at and proves_job_fixed(rule, threshold, duration_seconds, core_seconds, input_bytes)
+        -- A run that died before it got to the work proves nothing.
         and last_job_failed is not true and coalesce(3 * stage_count >= fewest_stages, true)
     union all
-    -- A reader of a few files proves nothing, unless they are large or it used to read many.
     select problem_id, rule, problem_key, run_id, job
     from followed
     join (from scans where partition_hour >= getvariable('first_hour')) on subject_key = problem_key
     join window_runs using (run_id, environment)
-    where rule = 'small_files_read' and ended_at >= first_seen_at
-        and (list_contains(jobs, job) or file_bytes > threshold * file_count)
+    where is_of_table and ended_at >= first_seen_at and proves_table_fixed(
+        rule, threshold, duration_seconds, core_seconds, input_bytes, file_count, file_bytes, list_contains(jobs, job)
+    )
     group by all
-),
-
--- A finding on another subject can stand for this one too.
-unreported as (
-    select run_id, rule, without_line_number(unnest(other_subject_keys)) as problem_key
-    from findings where partition_hour >= getvariable('first_hour') and len(other_subject_keys) > 0
 ),
 
 clean as (

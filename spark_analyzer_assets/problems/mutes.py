@@ -5,8 +5,10 @@ from datetime import datetime
 from duckdb import DuckDBPyConnection as Database
 
 from .. import hours
+from ..judging.rule_book import RuleBook
 from ..settings import Settings
-from ..warehouse.rows import Row, fetch, sql_beside
+from ..warehouse.records import AttributedFinding
+from .attribution import attributed_findings
 
 
 def mute_reason(settings: Settings, job: str | None, rule: str, subject: str) -> str | None:
@@ -15,23 +17,10 @@ def mute_reason(settings: Settings, job: str | None, rule: str, subject: str) ->
 
 
 def unmuted_findings(
-    db: Database,
-    settings: Settings,
-    first_hour: datetime,
-    last_hour: datetime,
-    rules: list[str] | None = None,
-) -> list[Row]:
+    db: Database, book: RuleBook, first_hour: datetime, last_hour: datetime, rules: list[str] | None = None
+) -> list[AttributedFinding]:
     """Worst first. A finding is muted with its run's job, with its problem's, or with its cause."""
-    db.execute(sql_beside(__file__, "attributed"))
-    findings = fetch(
-        db,
-        """select findings.*, problems.job as problem_job, tickets.state = 'wont_do' as is_declined
-           from attributed_findings($first, $last) as findings
-           left join problems using (problem_id) left join tickets using (problem_id)
-           where coalesce(list_contains($rules::varchar[], findings.rule), true)
-           order by equivalent_core_seconds desc, run_id, findings.rule, findings.subject""",
-        {"first": first_hour, "last": last_hour, "rules": rules},
-    )
+    findings, settings = attributed_findings(db, book, first_hour, last_hour, rules), book.settings
     muted = {
         (finding.run_id, finding.rule, finding.subject)
         for finding in findings

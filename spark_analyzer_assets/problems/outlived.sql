@@ -1,13 +1,15 @@
 -- Problems that have no findings left, because their runs were judged again under other limits.
 -- They stay, as ended, so that their tickets and their owners are told.
-select problems.* replace (
+insert into drafts by name
+select problems.* exclude (weekly_wasted_cost, ticket, ticket_url) replace (
     if(status = 'fixed', 'fixed', 'within_limit') as status,
     if(status in ('fixed', 'within_limit'), status_since, getvariable('as_of')) as status_since,
+    null::varchar as mute_reason,
     0.0::double as weekly_wasted_core_seconds,
     0.0::double as weekly_wasted_gib_hours,
     0.0::double as weekly_equivalent_core_seconds
 )
-from (from problems anti join statuses using (problem_id)) as problems
+from (from problems anti join drafts using (problem_id)) as problems
 join rule_results as results on (results.run_id, results.rule) = (last_run_id, problems.rule)
 anti join findings on (findings.run_id, findings.rule, findings.subject) = (last_run_id, problems.rule, problems.subject)
 where job is not null and last_seen_at >= getvariable('first_hour')

@@ -1,24 +1,32 @@
-"""Brings the problems up to date, from all hours in the window."""
+"""Brings the problems up to date, from all hours in the window. They are drafted in SQL, so memory stays flat."""
 
+import math
+from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import TYPE_CHECKING
 
+import duckdb
 from duckdb import DuckDBPyConnection as Database
 
 from .. import hours
-from ..judging.history import judge_history
+from ..identity.runs import owner_of_table
+from ..judging.evaluate import describe_fault
+from ..judging.rule import OpenProblem, Rule
+from ..judging.rule_book import RuleBook
 from ..settings import Settings
 from ..units import counted
 from ..warehouse.connection import transaction
-from ..warehouse.rows import Row, fetch, fetch_value, forget_milestones, insert, milestone, reach_milestone, sql_beside
-from .identity import identify_runs, owner_of_table, unify_owner_spellings
-from .memory_advice import size_over_recent_runs
+from ..warehouse.records import FIXED, WITHIN_LIMIT
+from ..warehouse.rows import fetch, fetch_records, fetch_value, sql_beside, stage_rows
+from ..warehouse.schema import literal
+from .attribution import define_attribution
 from .mutes import mute_reason
 
-if TYPE_CHECKING:
-    from ..deployment import Deployment
-
 WONT_DO = "its ticket was closed as won't do"
+# A slice bounds the memory. Each scans the rule results again, so their number is bounded too.
+_FINDINGS_PER_SLICE = 60_000
+_MOST_SLICES = 16
+_RUN_FIGURES = "rule, threshold, duration_seconds, core_seconds, input_bytes"
+_PROOF_PARAMETERS = {"job": _RUN_FIGURES, "table": f"{_RUN_FIGURES}, file_count, file_bytes, had_it_before"}
 
 
 def newest_run_end(db: Database) -> datetime:
@@ -31,62 +39,116 @@ def window_start(settings: Settings, as_of: datetime) -> datetime:
     return hours.hour_of(as_of - settings.problems.window)
 
 
-def refresh_problems(deployment: "Deployment") -> dict[str, str]:
-    """Returns the rules that broke, with their errors."""
-    settings = deployment.settings
-    with deployment.warehouse.connect() as db:
-        started_at = hours.now()
-        history_step = f"history judged with {deployment.rule_book.digest}"
-        if identify_runs(db, settings) or not milestone(db, history_step):
-            forget_milestones(db, "history judged with ")
-        unify_owner_spellings(db)
-        changed = "select min(partition_hour) from hours where greatest(judged_at, stored_at) >= ?"
-        since = fetch_value(db, changed, [milestone(db, history_step) or datetime.min])
-        broken = judge_history(db, deployment, since) if since else {}
-        problems = _follow_problems(db, deployment)
-        with transaction(db):
-            db.execute("delete from problems")
-            insert(db, "problems", problems)
-            link_tickets(db)
-            reach_milestone(db, history_step, started_at)
-            reach_milestone(db, "problems", started_at)
-    return broken
-
-
-def _follow_problems(db: Database, deployment: "Deployment") -> list[Row]:
-    settings, as_of = deployment.settings, newest_run_end(db)
-    for name, value in {
+def refresh_problems(db: Database, book: RuleBook) -> dict[str, str]:
+    """Returns the rules whose tracking broke, with their errors. Nothing counts as a fix of those."""
+    settings, as_of = book.settings, newest_run_end(db)
+    variables = {
         "as_of": as_of,
         "first_hour": window_start(settings, as_of),
         "clean_runs": settings.problems.clean_runs_to_fix,
-    }.items():
+    }
+    for name, value in variables.items():
         db.execute(f"set variable {name} = ?", [value])
-    db.execute(sql_beside(__file__, "attributed"))
+    define_attribution(db, book)
+    broken = _define_proofs(db, book.rules.values())
+    _draft(db)
+    _change_drafts(db, ("owner", "message"), _handed_to_writers(db, settings))
+    db.execute(sql_beside(__file__, "outlived"))
+    _change_drafts(db, ("mute_reason",), _mutes(db, settings))
+    for rule in book.rules.values():
+        broken |= _revise_advice(db, book, rule, as_of)
+    with transaction(db):
+        db.execute("delete from problems")
+        db.execute(
+            """insert into problems by name
+               select * exclude (is_of_table, table_path, writer_name),
+                   weekly_equivalent_core_seconds / 3600 * ?::double as weekly_wasted_cost
+               from drafts order by weekly_equivalent_core_seconds desc, problem_id""",
+            [settings.prices.core_hour],
+        )
+        link_tickets(db)
+    return broken
+
+
+def _define_proofs(db: Database, rules: Iterable[Rule]) -> dict[str, str]:
+    broken, cases = {}, dict.fromkeys(_PROOF_PARAMETERS, "")
+    for rule in (rule for rule in rules if rule.tracking.proof != "true"):
+        kind, proof = rule.tracking.groups_by, rule.tracking.proof
+        try:
+            nulls = ", ".join(f"null as {name}" for name in _PROOF_PARAMETERS[kind].split(", "))
+            db.execute(f"select ({proof})::boolean from (select {nulls})")
+        except duckdb.ProgrammingError as error:
+            broken[rule.name], proof = f"its proof does not work: {str(error).splitlines()[0]}", "false"
+        cases[kind] += f" when {literal(rule.name)} then ({proof})"
+    for group, parameters in _PROOF_PARAMETERS.items():
+        body = f"case rule {cases[group]} else true end" if cases[group] else "true"
+        db.execute(f"create or replace temp macro proves_{group}_fixed({parameters}) as {body}")
+    return broken
+
+
+def _draft(db: Database) -> None:
     db.execute(sql_beside(__file__, "claim_ids"))
-    db.execute(sql_beside(__file__, "life_cycle"))
-    problems = fetch(db, sql_beside(__file__, "problems"))
-    for problem in problems:
-        if problem.is_table:
-            _hand_to_writer(problem, settings)
-    problems += fetch(db, sql_beside(__file__, "outlived"))
-    for problem in problems:
-        problem.mute_reason = mute_reason(settings, problem.job, problem.rule, problem.subject)
-    size_over_recent_runs(db, deployment, problems, as_of)
-    for problem in problems:
-        problem.weekly_wasted_cost = settings.prices.cost(problem.weekly_equivalent_core_seconds)
-    return problems
+    db.execute(sql_beside(__file__, "window"))
+    finding_count = fetch_value(db, "select count(*) from window_findings")
+    slice_count = min(max(math.ceil(finding_count / _FINDINGS_PER_SLICE), 1), _MOST_SLICES)
+    for number in range(slice_count):
+        db.execute(f"set variable slice = {number}; set variable slice_count = {slice_count}")
+        db.execute(sql_beside(__file__, "life_cycle"))
+        target = "insert into problem_totals" if number else "create or replace temp table problem_totals as"
+        db.execute(f"{target} {sql_beside(__file__, 'totals')}")
+    db.execute("drop table window_findings; drop table sightings; drop table observations")
+    db.execute(f"create or replace temp table drafts as {sql_beside(__file__, 'problems')}")
 
 
-def _hand_to_writer(problem: Row, settings: Settings) -> None:
-    problem.owner = problem.owner or owner_of_table([problem.subject, problem.table_path], settings)
-    if readers := problem.reader_jobs:
-        named = ", ".join(readers[:3]) + (", ..." if len(readers) > 3 else "")
-        problem.message += f" The cost falls on {counted(len(readers), 'job')}: {named}."
-    if problem.writer_name is None:
-        problem.message += " No Spark run that was collected wrote these files."
-    else:
-        writer = problem.writer_name if problem.job.startswith("table:") else problem.job
-        problem.message += f" The files are written by {writer}."
+def _change_drafts(db: Database, columns: tuple[str, ...], changes: Iterable[object]) -> None:
+    if rows := list(changes):
+        stage_rows(db, "changes", dict.fromkeys(("problem_id", *columns), "varchar"), rows)
+        assignments = ", ".join(f"{column} = coalesce(changes.{column}, drafts.{column})" for column in columns)
+        db.execute(f"update drafts set {assignments} from changes where changes.problem_id = drafts.problem_id")
+
+
+def _handed_to_writers(db: Database, settings: Settings) -> Iterator[dict[str, str | None]]:
+    columns = "problem_id, job, owner, subject, message, reader_jobs, table_path, writer_name"
+    for table in fetch(db, f"select {columns} from drafts where is_of_table"):
+        message = table.message
+        if readers := table.reader_jobs:
+            named = ", ".join(readers[:3]) + (", ..." if len(readers) > 3 else "")
+            message += f" The cost falls on {counted(len(readers), 'job')}: {named}."
+        if table.writer_name is None:
+            message += " No Spark run that was collected wrote these files."
+        else:
+            message += (
+                f" The files are written by {table.writer_name if table.job.startswith('table:') else table.job}."
+            )
+        owner = table.owner or owner_of_table([table.subject, table.table_path], settings)
+        yield {"problem_id": table.problem_id, "owner": owner, "message": message}
+
+
+def _mutes(db: Database, settings: Settings) -> Iterator[dict[str, str]]:
+    for problem in fetch(db, "select problem_id, job, rule, subject from drafts") if settings.mutes else ():
+        if reason := mute_reason(settings, problem.job, problem.rule, problem.subject):
+            yield {"problem_id": problem.problem_id, "mute_reason": reason}
+
+
+def _revise_advice(db: Database, book: RuleBook, rule: Rule, as_of: datetime) -> dict[str, str]:
+    query = "select problem_id, job, environment, last_run_id from drafts where rule = ? and status not in (?, ?)"
+    if not rule.tracking.revise or not (
+        problems := fetch_records(db, OpenProblem, query, [rule.name, FIXED, WITHIN_LIMIT])
+    ):
+        return {}
+    try:
+        revisions = list(rule.tracking.revise(db, problems, as_of, book.catalogue))
+    except Exception as error:  # A team's own rule can raise anything.
+        return {rule.name: describe_fault(error)}
+    _change_drafts(db, ("advice", "mute_reason"), revisions)
+    # What other runs need is not waste, and nobody should be chased for it.
+    db.execute(
+        """update drafts
+           set weekly_wasted_core_seconds = 0, weekly_wasted_gib_hours = 0, weekly_equivalent_core_seconds = 0
+           where problem_id in (select unnest(?::varchar[]))""",
+        [[revision.problem_id for revision in revisions if revision.mute_reason]],
+    )
+    return {}
 
 
 def link_tickets(db: Database) -> None:

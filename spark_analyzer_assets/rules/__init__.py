@@ -1,1 +1,12 @@
 """The built-in rules, one file each. docs/rules.md is generated from them."""
+
+import importlib
+import pkgutil
+
+from ..judging.rule_book import RuleBook
+from ..settings import Settings
+
+
+def load_rule_book(settings: Settings) -> RuleBook:
+    names = sorted(module.name for module in pkgutil.iter_modules(__path__))
+    return RuleBook(settings, [importlib.import_module(f"{__name__}.{name}").RULE for name in names])

@@ -1,4 +1,4 @@
-from ..judging import Bytes, Limits, Number, Row, Rule, Run, Wording, limit
+from ..judging import Bytes, Limits, Number, Picture, Row, Rule, Run, Wording, limit
 from ..judging.remedies import STAGES_WITH_JOINS, spreading_a_hot_key
 from ..units import format_size
 
@@ -34,4 +34,7 @@ RULE = Rule(
         where value > threshold and max_task_read_bytes > limits.largest_read
     """,
     explain=explain,
+    picture=Picture(
+        "Bytes read by a task", "bytes", {"Median": "median_task_read_bytes", "Most": "max_task_read_bytes"}
+    ),
 )

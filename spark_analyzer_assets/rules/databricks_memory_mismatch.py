@@ -1,4 +1,4 @@
-from ..judging import Limits, Row, Rule, Run, Share, Wording, limit
+from ..judging import Limits, Picture, Row, Rule, Run, Share, Wording, limit
 from ..judging.remedies import more_heap
 from ..memory.sizing import PEAK_SETTINGS
 from ..units import format_size
@@ -79,4 +79,14 @@ RULE = Rule(
         )
     """,
     explain=explain,
+    picture=Picture(
+        "Memory of one worker",
+        "bytes",
+        {
+            "Node": "node_bytes",
+            "Its executor's budget": "node_executor_bytes",
+            "Off-heap": "off_heap_bytes",
+            "Heap": "heap_bytes",
+        },
+    ),
 )

@@ -1,4 +1,4 @@
-from ..judging import Limits, Row, Rule, Run, Seconds, Share, Wording, limit
+from ..judging import Limits, Picture, Row, Rule, Run, Seconds, Share, Wording, limit
 from ..judging.remedies import dynamic_allocation
 from ..units import format_core_time, format_duration
 
@@ -44,4 +44,7 @@ RULE = Rule(
         where driver_only_seconds > limits.duration and value > threshold and not is_interactive
     """,
     explain=explain,
+    picture=Picture(
+        "The run's time", "seconds", {"Whole run": "duration_seconds", "No job running": "driver_only_seconds"}
+    ),
 )

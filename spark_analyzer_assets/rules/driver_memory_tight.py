@@ -1,5 +1,19 @@
-"""Shares its logic with the other role's rule."""
+from ..judging import Rule
+from ..judging.memory_rules import TightLimits, explain_tight, maybe_tight, tight_heaps
+from ..judging.pictures import PROCESS_MEMORY
 
-from ..judging.memory_rules import tight_rule
-
-RULE = tight_rule("driver")
+RULE = Rule(
+    name="driver_memory_tight",
+    detects="The driver's heap peaks at over 90%, and garbage collection, spill or a kill shows that it hurts.",
+    why="A full driver stalls the whole application, and then ends it. "
+    "A high peak alone is only garbage that had not yet been collected.",
+    waste="None of its own: the findings for the spill, the garbage collection or the kill carry it.",
+    unit="share",
+    limits=TightLimits,
+    needs=("executors", "stages", "environment"),
+    run_causes=("out_of_memory", "disk_spill", "gc_pressure"),
+    sql=tight_heaps("driver"),
+    blind_spots=maybe_tight("driver"),
+    explain=explain_tight,
+    picture=PROCESS_MEMORY,
+)

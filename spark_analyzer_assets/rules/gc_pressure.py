@@ -1,4 +1,4 @@
-from ..judging import Limits, Row, Rule, Run, Seconds, Share, Wording, limit
+from ..judging import Limits, Picture, Row, Rule, Run, Seconds, Share, Wording, limit
 from ..judging.remedies import more_heap
 from ..units import format_duration
 
@@ -41,4 +41,5 @@ RULE = Rule(
         where task_seconds >= limits.min_task_time and task_seconds > 0 and value > threshold
     """,
     explain=explain,
+    picture=Picture("Task time", "seconds", {"All": "task_seconds", "Garbage collection": "gc_seconds"}),
 )

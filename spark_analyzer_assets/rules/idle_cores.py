@@ -1,6 +1,6 @@
 import math
 
-from ..judging import Limits, Row, Rule, Run, Seconds, Share, Wording, limit
+from ..judging import Limits, Picture, Row, Rule, Run, Seconds, Share, Wording, limit
 from ..judging.remedies import dynamic_allocation
 from ..units import counted, format_core_time, format_duration
 
@@ -71,4 +71,5 @@ RULE = Rule(
         where duration_seconds > limits.min_duration and core_seconds > 0 and value > threshold
     """,
     explain=explain,
+    picture=Picture("Core time in the run", "seconds", {"Used by tasks": "busy_core_seconds", "Held": "core_seconds"}),
 )

@@ -1,4 +1,4 @@
-from ..judging import Bytes, Limits, Number, Row, Rule, Run, Seconds, Wording, limit
+from ..judging import Bytes, Limits, Number, Picture, Row, Rule, Run, Seconds, Wording, limit
 from ..judging.blind_spots import UNRECOGNISED_JOINS
 from ..judging.plans import tables_beneath
 from ..judging.remedies import broadcast_hint
@@ -59,4 +59,5 @@ RULE = Rule(
         {UNRECOGNISED_JOINS}
     """,
     explain=explain,
+    picture=Picture("The join's sides", "bytes", {"Left": "left_bytes", "Right": "right_bytes"}),
 )

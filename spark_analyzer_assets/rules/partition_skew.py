@@ -1,4 +1,5 @@
 from ..judging import Limits, Number, Row, Rule, Run, Seconds, Wording, limit
+from ..judging.pictures import TASK_TIMES
 from ..judging.remedies import STAGES_WITH_JOINS, spreading_a_hot_key
 from ..units import format_duration
 
@@ -41,4 +42,5 @@ RULE = Rule(
         where value > threshold and max_task_ms / 1000 > limits.longest_task
     """,
     explain=explain,
+    picture=TASK_TIMES,
 )

@@ -1,4 +1,4 @@
-from ..judging import Limits, Number, Row, Rule, Run, Seconds, Wording, limit
+from ..judging import Limits, Number, Picture, Row, Rule, Run, Seconds, Tracking, Wording, limit
 from ..settings.fields import Decimal
 from ..units import format_duration, format_size
 
@@ -58,6 +58,8 @@ RULE = Rule(
     unit="seconds",
     limits=RegressionLimits,
     reads_history=True,
+    # A job that stays slow becomes its own yardstick, and that is no fix.
+    tracking=Tracking(proof="duration_seconds <= threshold"),
     sql="""
         with slow as materialized (
             select
@@ -148,4 +150,7 @@ RULE = Rule(
             and coalesce(usual.earlier_runs, 0) < limits.earlier_runs
     """,
     explain=explain,
+    picture=Picture(
+        "Duration", "seconds", {"Median before": "median_seconds", "Limit": "threshold", "This run": "value"}
+    ),
 )

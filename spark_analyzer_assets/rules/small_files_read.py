@@ -1,4 +1,4 @@
-from ..judging import Bytes, Limits, Number, Row, Rule, Run, Seconds, Wording, limit
+from ..judging import Bytes, Limits, Number, Row, Rule, Run, Seconds, Tracking, Wording, limit
 from ..judging.blind_spots import INPUT_OUTSIDE_SQL, UNRECOGNISED_SCANS
 from ..judging.remedies import file_count_for
 from ..units import counted, format_size
@@ -44,6 +44,8 @@ RULE = Rule(
     unit="bytes",
     limits=SmallReadLimits,
     needs=("sql",),
+    # A reader of a few files proves nothing, unless they are large or it used to read many.
+    tracking=Tracking(groups_by="table", proof="had_it_before or file_bytes > threshold * file_count"),
     sql="""
         select
             scans.*, file_bytes / file_count as value, limits.mean_size as threshold,

@@ -1,6 +1,7 @@
 import math
 
 from ..judging import Limits, Number, Row, Rule, Run, Seconds, Wording, limit
+from ..judging.pictures import TASK_TIMES
 from ..judging.remedies import file_count_for, repartitioning
 from ..units import format_duration
 
@@ -43,4 +44,5 @@ RULE = Rule(
         where succeeded_tasks > limits.tasks and value < threshold
     """,
     explain=explain,
+    picture=TASK_TIMES,
 )

@@ -3,15 +3,13 @@
 import msgspec
 
 from ..redaction import HIDDEN, sets_a_value, sets_a_variable, without_plan_options
-from .privacy import Privacy, clipped
+from .privacy import MARGIN_CHARS, Privacy, clipped
 from .snapshot import Execution
 
 MAX_PLAN_CHARS = 1_000_000
 MAX_RUN_PLAN_CHARS = 16_000_000
 MAX_NODE_CHARS = 4_000
 MAX_DESCRIPTION_CHARS = 1_000
-# Text is filtered a little past where it is cut, because half a secret may not be recognised.
-_MARGIN_CHARS = 1_000
 
 
 class ExecutionEncoder:
@@ -24,8 +22,8 @@ class ExecutionEncoder:
     def encode(self, execution: Execution) -> msgspec.Raw:
         room = max(0, min(MAX_PLAN_CHARS, self._plan_chars_left))
         is_cut = len(execution.plan_description) > room
-        execution.plan_description = execution.plan_description[: room + _MARGIN_CHARS]
-        execution.description = clipped(execution.description, MAX_DESCRIPTION_CHARS + _MARGIN_CHARS)
+        execution.plan_description = execution.plan_description[: room + MARGIN_CHARS]
+        execution.description = clipped(execution.description, MAX_DESCRIPTION_CHARS + MARGIN_CHARS)
         execution.modified_configs = self._privacy.settings(execution.modified_configs)
         filter_execution(execution, self._privacy)
         execution.plan_description = execution.plan_description[:room] + ("... [cut]" if is_cut else "")

@@ -31,8 +31,10 @@ def walk(filesystem: Any, root: str) -> Iterator[Entry]:
     """Raises if the root itself cannot be listed."""
     if isinstance(filesystem, LocalFileSystem) and filesystem.isdir(root):
         yield from _local(root)
-    elif type(filesystem).find is AbstractFileSystem.find and filesystem.info(root)["type"] == "directory":
-        yield from _folder_by_folder(filesystem, root)
+    elif type(filesystem).find is AbstractFileSystem.find:
+        info = filesystem.info(root)
+        is_folder = info["type"] == "directory"
+        yield from _folder_by_folder(filesystem, root) if is_folder else [Entry(root, info["size"], _modified_at(info))]
     else:
         if not filesystem.exists(root):
             # A store that refuses the login also answers "does not exist"; listing gives the true cause.

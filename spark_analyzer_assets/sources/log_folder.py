@@ -1,9 +1,9 @@
 """A folder of event logs as a source: local, or at any fsspec address."""
 
 import hashlib
-from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
+from posixpath import basename
 from typing import Any
 
 import fsspec
@@ -17,7 +17,8 @@ from .event_log.reader import ReadOptions, read_stored
 from .failures import RunUnreadable, SourceUnavailable
 from .folder_walk import Entry, walk
 from .snapshot import PackedSnapshot
-from .workers import in_worker_process
+from .source import UNLISTED, Listing, SourceEntry
+from .workers import call_here, in_worker_process, worker_count
 
 _EXTRAS = {
     "s3": "s3",
@@ -28,17 +29,8 @@ _EXTRAS = {
     "az": "azure",
     "hdfs": "hdfs",
 }
-# The signature of a folder that could not be listed.
-UNLISTED = "unlisted"
-
-
-@dataclass(frozen=True)
-class ListedLog:
-    log: Log
-    # Changes when a file is added, grows or is rewritten.
-    signature: str
-    modified_at: datetime
-    error: str | None = None
+# A log is written when its run ends, or later. The margin is for clocks, and for uploads dated by their start.
+_CLOCK_MARGIN = timedelta(days=1)
 
 
 def _revealed(option: Any) -> Any:
@@ -54,53 +46,48 @@ def _written_at(entry: Entry) -> datetime:
     return entry.modified_at if entry.modified_at and entry.modified_at >= hours.EARLIEST else hours.now()
 
 
-def _listed(log: Log, files: dict[str, Entry]) -> ListedLog:
-    described = [(path, (files[path].size, files[path].modified_at)) for path in log.files]
-    signature = hashlib.sha1(repr(described).encode()).hexdigest()[:16]
-    return ListedLog(log, signature, max(_written_at(files[path]) for path in log.files))
+def _entry(log: Log, files: list[Entry]) -> SourceEntry:
+    described = repr([(file.path, (file.size, file.modified_at)) for file in files])
+    error = files[0].error
+    return SourceEntry(
+        log.path,
+        UNLISTED if error else hashlib.sha1(described.encode()).hexdigest()[:16],
+        *(log.named_id or (basename(log.path), "")),
+        updated_at=max(map(_written_at, files)),
+        is_marked_running=log.is_marked_running,
+        looks_like_a_run=log.is_named_like_a_log,
+        error=error,
+    )
 
 
 class LogFolder:
-    def __init__(self, settings: SourceSettings, collect: CollectSettings) -> None:
+    lists_end_times = False
+
+    def __init__(self, settings: SourceSettings, collect: CollectSettings, *, in_this_process: bool = False) -> None:
         self.settings = settings
         self._options = ReadOptions.of(collect)
         self._address = str(settings.event_logs).replace("s3a://", "s3://", 1)
+        self._call = call_here if in_this_process else in_worker_process
 
-    @cached_property
-    def _location(self) -> tuple[Any, str]:
-        options = _revealed(self.settings.storage_options)
-        filesystem, root = fsspec.url_to_fs(self._address, use_listings_cache=False, **options)
-        return filesystem, root
+    @property
+    def concurrency(self) -> int:
+        return 2 * worker_count()
 
-    def list_logs(self) -> list[ListedLog]:
-        """Listed once per object, so that a run over many hours walks the folder once."""
-        if isinstance(self._listing, SourceUnavailable):
-            raise self._listing
-        return self._listing
+    def listing(self, start: datetime | None, end: datetime | None) -> Listing:
+        """Wider than the window, because only reading a log tells when it ended."""
+        entries = [entry for entry, _ in self._logs().values()]
+        recent = [entry for entry in entries if start is None or entry.updated_at + _CLOCK_MARGIN >= start]
+        return Listing(recent, versions={entry.origin: entry.version for entry in entries})
 
-    @cached_property
-    def _listing(self) -> list[ListedLog] | SourceUnavailable:
-        try:
-            entries = list(walk(*self._location))
-        except ImportError as error:
-            extra = _EXTRAS.get(self._address.partition("://")[0])
-            hint = f'in the checkout, pip install ".[{extra}]"' if extra else error
-            return SourceUnavailable(f"{self._address} needs another package: {hint}")
-        except Exception as error:  # Each store's library raises its own kinds.
-            return SourceUnavailable(f"cannot list {self._address}: {without_secrets(str(error))}")
-        files = {entry.path: entry for entry in entries if not entry.error}
-        return [_listed(log, files) for log in group_into_logs(files)] + [
-            ListedLog(Log(entry.path, "single", (entry.path,)), UNLISTED, _written_at(entry), entry.error)
-            for entry in entries
-            if entry.error
-        ]
+    def entries_before(self, start: datetime) -> list[SourceEntry]:
+        return [entry for entry, _ in self._logs().values() if entry.updated_at + _CLOCK_MARGIN < start]
 
-    def fetch(self, listed: ListedLog) -> list[PackedSnapshot]:
-        if listed.error:
-            raise RunUnreadable(listed.error)
+    def fetch(self, entry: SourceEntry) -> list[PackedSnapshot]:
+        if entry.error:
+            raise RunUnreadable(entry.error)
         filesystem, root = self._location
         try:
-            return in_worker_process(read_stored, filesystem, listed.log, self._options)
+            return self._call(read_stored, filesystem, self._logs()[entry.origin][1], self._options)
         except RunUnreadable:
             raise
         except Exception as error:
@@ -109,4 +96,30 @@ class LogFolder:
             filesystem.info(root)
         except Exception:
             raise SourceUnavailable(f"cannot read {self._address}: {cause}") from None
-        raise RunUnreadable(f"{listed.log.path}: {cause}")
+        raise RunUnreadable(f"{entry.origin}: {cause}")
+
+    @cached_property
+    def _location(self) -> tuple[Any, str]:
+        options = _revealed(self.settings.storage_options)
+        filesystem, root = fsspec.url_to_fs(self._address, use_listings_cache=False, **options)
+        return filesystem, root
+
+    def _logs(self) -> dict[str, tuple[SourceEntry, Log]]:
+        if isinstance(self._walked, SourceUnavailable):
+            raise self._walked
+        return self._walked
+
+    @cached_property
+    def _walked(self) -> dict[str, tuple[SourceEntry, Log]] | SourceUnavailable:
+        """Once per object, so that a run over many hours walks the folder once."""
+        try:
+            found = {file.path: file for file in walk(*self._location)}
+        except ImportError as error:
+            extra = _EXTRAS.get(self._address.partition("://")[0])
+            hint = f'in the checkout, pip install ".[{extra}]"' if extra else error
+            return SourceUnavailable(f"{self._address} needs another package: {hint}")
+        except Exception as error:  # Each store's library raises its own kinds.
+            return SourceUnavailable(without_secrets(f"cannot list {self._address}: {error}"))
+        logs = group_into_logs(path for path, file in found.items() if not file.error)
+        logs += [Log(path, "single", (path,)) for path, file in found.items() if file.error]
+        return {log.path: (_entry(log, [found[path] for path in log.files]), log) for log in logs}

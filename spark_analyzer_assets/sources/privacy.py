@@ -22,6 +22,8 @@ KEPT_SETTINGS = """
     spark.executor.memoryOverheadFactor spark.executor.minMemoryOverhead spark.executor.pyspark.memory
     spark.memory.* spark.python.worker.memory spark.kubernetes.memoryOverheadFactor
     spark.kubernetes.resource.type spark.yarn.isPython spark.yarn.*.memoryOverhead
+    spark.yarn.*.memoryOverheadFactor spark.yarn.am.memory spark.yarn.am.cores spark.executor.resource.*.amount
+    spark.task.resource.*.amount spark.kubernetes.*.request.cores spark.kubernetes.*.limit.cores
     spark.executor.metrics.pollingInterval spark.executor.processTreeMetrics.enabled
     spark.eventLog.logStageExecutorMetrics
 
@@ -34,6 +36,19 @@ KEPT_SETTINGS = """
     spark.sql.files.* spark.sql.hive.convertMetastore* spark.sql.join.preferSortMergeJoin
     spark.sql.optimizer.dynamicPartitionPruning.enabled spark.sql.shuffle.partitions
     spark.sql.sources.useV1SourceList
+
+    spark.plugins spark.sql.extensions spark.shuffle.manager spark.sql.catalogImplementation spark.locality.wait
+    spark.sql.sources.partitionOverwriteMode spark.sql.sources.parallelPartitionDiscovery.* spark.sql.streaming.*Enabled
+    spark.sql.streaming.stateStore.providerClass spark.sql.maxMetadataStringLength spark.sql.iceberg.*
+    spark.comet.*enabled spark.comet.memory* spark.comet.exec.memoryPool* spark.gluten.enabled spark.gluten.memory.*
+    spark.rapids.sql.enabled spark.rapids.sql.concurrentGpuTasks spark.rapids.sql.batchSizeBytes spark.rapids.memory.*
+    spark.emr.releaseLabel spark.emr.clusterId spark.emr.default.executor.* spark.emr-serverless.*.disk
+    spark.emr-serverless.memoryOverheadFactor spark.yarn.heterogeneousExecutors.enabled spark.dataproc.*.tier
+    spark.dataproc.sql.*.enabled spark.dataproc.scaling.version spark.glue.JOB_NAME spark.glue.GLUE_VERSION
+
+    kyuubi.session.user kyuubi.statement.id spark.kyuubi.session.user spark.kyuubi.engine.share.level
+    spark.databricks.notebook.id spark.databricks.clusterUsageTags.autoTerminationMinutes
+    spark.databricks.cluster.profile spark.databricks.clusterUsageTags.clusterM??Workers
 
     spark.yarn.queue spark.yarn.tags spark.kubernetes.namespace spark.kubernetes.driver.label.*
     spark.openlineage.appName spark.openlineage.namespace spark.openlineage.parentJob*
@@ -51,9 +66,19 @@ KEPT_SETTINGS = """
     spark.databricks.clusterUsageTags.sparkVersion spark.databricks.clusterUsageTags.effectiveSparkVersion
 """
 
+KEPT_HADOOP_SETTINGS = (
+    *(f"yarn.scheduler.{bound}-allocation-{unit}" for bound in ("minimum", "maximum") for unit in ("mb", "vcores")),
+    *("yarn.nodemanager.resource.memory-mb", "yarn.nodemanager.resource.cpu-vcores"),
+)
+# Java options can hold anything, so only these flags are kept of them.
+_JAVA_OPTIONS = [f"spark.{role}.{kind}JavaOptions" for role in ("driver", "executor") for kind in ("extra", "default")]
+_MEMORY_FLAG = re.compile(r"-XX:(?:MaxDirectMemorySize=\w+|OnOutOfMemoryError\b|\+Use\w+GC\b)")
+_LIBRARY_FRAME = re.compile(r"^\s*(?:\w+[.\w]*/)?(?:org\.apache\.spark|py4j|java|jdk|sun|scala|com\.databricks)\.")
+_MOST_FRAMES = 3
 # Spark hides a value that merely contains a word like "token". Kept, it would merge unrelated jobs.
 _REDACTED_BY_SPARK = "*********(redacted)"
 _MAX_SHORT_TEXT_CHARS = 200
+MARGIN_CHARS = 1_000
 
 
 def _without_secret_tags(tags: str) -> str:
@@ -67,6 +92,19 @@ def _without_secret_tags(tags: str) -> str:
 
 def setting_without_secrets(key: str, value: str) -> str:
     return _without_secret_tags(value) if key.endswith("AllTags") else without_secrets(value)
+
+
+@lru_cache(maxsize=1000)
+def user_frames(call_stack: str | None) -> str | None:
+    """The first frames of a call stack that are neither Spark's nor the JVM's."""
+    frames = [line.strip()[:300] for line in (call_stack or "").splitlines() if line and not _LIBRARY_FRAME.match(line)]
+    return "\n".join(frames[:_MOST_FRAMES]) or None
+
+
+def memory_flags(settings: Mapping[str, object]) -> dict[str, str]:
+    return {
+        key: " ".join(flags) for key in _JAVA_OPTIONS if (flags := _MEMORY_FLAG.findall(str(settings.get(key, ""))))
+    }
 
 
 def error_summary(text: str) -> str:
@@ -113,7 +151,7 @@ class Privacy:
         self._kept = re.compile("|".join(fnmatch.translate(pattern) for pattern in patterns), re.I)
         self._verdicts: dict[str, bool] = {}
         # Most texts are names of operators and metrics, which repeat endlessly.
-        self._short_text = lru_cache(maxsize=20_000)(self._text)
+        self._cached_text = lru_cache(maxsize=20_000)(self._text)
 
     def keeps(self, key: str) -> bool:
         if key not in self._verdicts:
@@ -127,13 +165,22 @@ class Privacy:
             if self.keeps(key) and isinstance(value, str) and value != _REDACTED_BY_SPARK
         }
 
+    def application_settings(self, settings: Mapping[str, object]) -> dict[str, str]:
+        return memory_flags(settings) | self.settings(settings)
+
+    def short_text(self, text: str, limit: int) -> str:
+        """Filtered a little past where it is cut, because half a secret may not be recognised."""
+        return clipped(self._text(clipped(text, limit + MARGIN_CHARS)), limit)
+
     def filter_document(self, document: Struct) -> None:
         """Filters every text in a part of a snapshot, so that a field added later cannot be forgotten."""
         for name in _text_fields(type(document)):
             value = getattr(document, name)
             if type(value) is str:
                 setattr(
-                    document, name, self._short_text(value) if len(value) < _MAX_SHORT_TEXT_CHARS else self._text(value)
+                    document,
+                    name,
+                    self._cached_text(value) if len(value) < _MAX_SHORT_TEXT_CHARS else self._text(value),
                 )
             elif value:
                 setattr(document, name, self._filtered(value))
@@ -148,7 +195,7 @@ class Privacy:
             return [self._filtered(item) for item in value]
         elif isinstance(value, dict):
             return {
-                self._short_text(key): setting_without_secrets(key, item) if isinstance(item, str) else item
+                self._cached_text(key): setting_without_secrets(key, item) if isinstance(item, str) else item
                 for key, item in value.items()
             }
         return self._text(value) if isinstance(value, str) else value

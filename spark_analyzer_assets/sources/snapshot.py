@@ -1,10 +1,10 @@
-"""The snapshot: one application attempt as six typed documents, with the REST API's field names.
+"""The snapshot: one application attempt as typed documents, with the REST API's field names where it has them.
 
 Times are epoch milliseconds. A field that only an event log can fill is None from the REST API.
 """
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 import zstandard
@@ -15,8 +15,17 @@ from .privacy import Privacy
 
 # Until the year 2200, so that a damaged number cannot overflow a timestamp.
 EpochMs = Annotated[int, Meta(ge=0, lt=7_258_118_400_000)]
-Part = Literal["jobs", "stages", "tasks", "sql", "executors", "environment"]
-ALL_PARTS: list[Part] = ["jobs", "stages", "tasks", "sql", "executors", "environment"]
+FORMAT_VERSION = 2
+Part = Literal[
+    "jobs", "stages", "tasks", "sql", "executors", "environment",
+    "lineage", "task_timing", "resources", "job_groups", "statements", "streams",
+]  # fmt: skip
+ALL_PARTS: list[Part] = list(get_args(Part))
+# The format version that first had each part. The others were in version 1.
+PART_VERSIONS: dict[Part, int] = dict.fromkeys(
+    ("lineage", "task_timing", "resources", "job_groups", "statements", "streams"), 2
+)
+LOG_ONLY_PARTS: list[Part] = ["lineage", "task_timing", "resources", "statements", "streams"]
 
 
 class Document(Struct, rename="camel", omit_defaults=True, gc=False):
@@ -41,6 +50,9 @@ class Application(Document):
     has_recorded_end: bool
     gaps: list[Gap]
     has_recorded_start: bool = True
+    # Parts that the route never gives. Unlike a gap, they do not make the run partial.
+    unavailable: list[Gap] = []
+    exit_code: int | None = None
 
     @property
     def started_at(self) -> datetime:
@@ -60,6 +72,11 @@ class Job(Document):
     completion_time: int | str | None = None
     # Allow-listed properties, where they differ from the application's.
     properties: dict[str, str] | None = None
+    job_group: str | None = None
+    job_tags: list[str] = []
+    description: str | None = None
+    stream_id: str | None = None
+    stream_batch_id: int | None = None
 
 
 class InputQuantiles(Document):
@@ -94,6 +111,43 @@ class TaskError(Document):
     count: int
 
 
+class Rdd(Document):
+    """Each is kept once, however many stages compute it."""
+
+    id: int
+    name: str
+    parent_ids: list[int] = []
+    # The operation or SQL operator that made it.
+    scope: str | None = None
+    # Unless it is that of the first stage which has it.
+    call_site: str | None = None
+    is_persisted: bool = False
+    is_unpersisted: bool = False
+
+
+class TaskTiming(Document):
+    """A stage's tasks from launch to finish, failed ones included, in a size that does not grow with their number."""
+
+    first_launch: int
+    last_launch: int
+    last_finish: int
+    total_ms: int
+    # The slowest as they are, and the others at evenly spaced ranks. Both ascend.
+    slowest_ms: list[int]
+    quantiles_ms: list[int] = []
+    # Task time in each of equal slices from the first launch to the last finish.
+    busy_ms: list[int] = []
+
+
+class ExecutorShare(Document):
+    """What one executor did for a stage. It tells a slow host from skew."""
+
+    executor_id: str
+    tasks: int
+    run_time: int
+    read_bytes: int
+
+
 class Stage(Document):
     stage_id: int
     attempt_id: int
@@ -119,6 +173,20 @@ class Stage(Document):
     killed_tasks_summary: dict[str, int] = {}
     failed_task_time: int | None = None
     task_errors: list[TaskError] | None = None
+    # The frames of its call stack that are the user's own.
+    details: str | None = None
+    parent_ids: list[int] = []
+    rdd_ids: list[int] = []
+    resource_profile_id: int = 0
+    executor_deserialize_time: int = 0
+    result_size: int = 0
+    input_records: int = 0
+    shuffle_fetch_wait_time: int = 0
+    # In nanoseconds, like executor_cpu_time.
+    shuffle_write_time: int = 0
+    task_timing: TaskTiming | None = None
+    # Only where several executors ran it, and at most the fastest and slowest few.
+    executor_shares: list[ExecutorShare] = []
 
 
 class Metric(Document):
@@ -155,6 +223,10 @@ class Execution(Document):
     nodes: list[Node]
     edges: list[Edge]
     modified_configs: dict[str, str] = {}
+    root_execution_id: int | None = None
+    details: str | None = None
+    job_tags: list[str] = []
+    error_message: str | None = None
 
 
 class PeakMemory(Struct, omit_defaults=True, gc=False):
@@ -180,10 +252,67 @@ class Executor(Document):
     remove_reason: str | None = None
     resource_profile_id: int = 0
     peak_memory_metrics: PeakMemory | None = None
+    host: str | None = None
+    # The block manager's sizes, which show the memory that the process really had.
+    max_on_heap_memory: int | None = None
+    max_off_heap_memory: int | None = None
+    block_manager_remove_time: int | None = None
+
+
+class ResourceProfile(Document):
+    id: int
+    # Amounts by resource, such as cores, memory in MiB, or gpu.
+    executor: dict[str, float]
+    task: dict[str, float]
 
 
 class Environment(Document):
     spark_properties: dict[str, str]
+    hadoop_properties: dict[str, str] = {}
+    resource_profiles: list[ResourceProfile] = []
+
+
+class Statement(Document):
+    """An operation of a Thrift, Kyuubi or Connect server."""
+
+    id: str
+    server: str
+    session_id: str
+    user: str
+    text: str
+    # What its Spark jobs carry as their group or as a tag.
+    job_key: str
+    start_time: int
+    end_time: int | None = None
+    has_failed: bool = False
+
+
+class StreamBatch(Document):
+    batch_id: int
+    start_time: int
+    duration_ms: dict[str, int]
+    input_rows: int = 0
+    output_rows: int | None = None
+    state_rows: int = 0
+    state_bytes: int = 0
+    late_rows: int = 0
+    # Such as Kafka's maxOffsetsBehindLatest, summed over the sources.
+    source_metrics: dict[str, float] = {}
+
+
+class Stream(Document):
+    """One run of a Structured Streaming query."""
+
+    id: str
+    run_id: str
+    start_time: int
+    name: str | None = None
+    sources: list[str] = []
+    sink: str | None = None
+    batches: list[StreamBatch] = []
+    idle_events: int = 0
+    has_ended: bool = False
+    error_message: str | None = None
 
 
 class Snapshot(Document):
@@ -194,6 +323,11 @@ class Snapshot(Document):
     sql: list[msgspec.Raw]
     executors: list[Executor]
     environment: Environment
+    rdds: list[Rdd] = []
+    statements: list[Statement] = []
+    streams: list[Stream] = []
+    # Snapshots from before there were versions lack it.
+    format_version: int = 1
 
 
 class PackedSnapshot(Struct):
@@ -210,6 +344,7 @@ class PackedSnapshot(Struct):
 
 def pack(snapshot: Snapshot, privacy: Privacy) -> PackedSnapshot:
     privacy.filter_document(snapshot)
+    snapshot.format_version = FORMAT_VERSION
     application = snapshot.application
     if not application.gaps and any(_lost_task_events(stage) for stage in snapshot.stages):
         reason = (
@@ -218,7 +353,8 @@ def pack(snapshot: Snapshot, privacy: Privacy) -> PackedSnapshot:
         )
         application.gaps.append(Gap(["stages", "tasks"], reason))
     encoded = msgspec.json.encode(snapshot)
-    tasks = sum(s.num_complete_tasks + s.num_failed_tasks + s.num_killed_tasks for s in snapshot.stages)
+    ran = [stage for stage in snapshot.stages if stage.status not in ("SKIPPED", "PENDING")]
+    tasks = sum(stage.num_complete_tasks + stage.num_failed_tasks + stage.num_killed_tasks for stage in ran)
     task_seconds = sum(stage.executor_run_time for stage in snapshot.stages) / 1000
     cluster = snapshot.environment.spark_properties.get("spark.databricks.clusterUsageTags.clusterId", "")
     packed = zstandard.compress(encoded, level=1)

@@ -5,25 +5,38 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, ParamSpec, TypeVar
 
-import loky
-
 from .failures import RunUnreadable
 
 P = ParamSpec("P")
 T = TypeVar("T")
-WORKER_COUNT: int = min(8, loky.cpu_count())
 # Idle workers end by themselves, so none outlives a parent that was killed.
 _IDLE_SECONDS = 20
 _pool_lock = threading.Lock()
 
 
 @cache
+def worker_count() -> int:
+    import loky
+
+    return int(min(8, loky.cpu_count()))
+
+
+@cache
 def _shared_pool() -> Any:
     """One for all threads. loky's own reusable executor is one per thread."""
-    return loky.ProcessPoolExecutor(WORKER_COUNT, timeout=_IDLE_SECONDS)
+    import loky
+
+    return loky.ProcessPoolExecutor(worker_count(), timeout=_IDLE_SECONDS)
+
+
+def call_here(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """For a single log, which is read in less time than a worker takes to start."""
+    return function(*args, **kwargs)
 
 
 def in_worker_process(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    import loky
+
     with _pool_lock:
         pool = _shared_pool()
     try:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Protocol
 
 import duckdb
 from duckdb import DuckDBPyConnection as Database
@@ -21,28 +22,61 @@ def is_interrupt(error: Exception) -> bool:
     return isinstance(error, RuntimeError) and str(error) == "Query interrupted"
 
 
-class Warehouse:
-    def __init__(
-        self, file: Path, memory_limit_bytes: int = 1 << 30, upgrade_step: Step = lambda db, version: None
-    ) -> None:
-        self._upgrade_step = upgrade_step
-        self.file = file
-        self._opener: Opener = lambda: duckdb.connect(file, config=schema.CONNECTION_CONFIG)
-        self._memory_limit_bytes = memory_limit_bytes
-        self._is_prepared = False
+class Warehouse(Protocol):
+    @property
+    def folder(self) -> Path:
+        """Where the locks go that belong with it."""
 
-    def open_through(self, opener: Opener) -> None:
-        """For Dagster's DuckDB resource, which alone would give up waiting after 102 s."""
-        self._opener = opener
+    def connect(self) -> AbstractContextManager[Database]:
+        """Waits for its turn. Never call it while you hold a connection."""
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if is_interrupt(error):
+            raise KeyboardInterrupt from None
+        raise
+
+
+class MemoryWarehouse:
+    """An empty warehouse that is gone when it is closed. What does not fit in memory spills into `folder`."""
+
+    def __init__(self, folder: Path, memory_limit_bytes: int) -> None:
+        self.folder = folder
+        # For a few runs, more threads only add the cost of waking them.
+        limits = {"temp_directory": str(folder), "memory_limit": f"{memory_limit_bytes}B", "threads": "1"}
+        self._db = duckdb.connect(config=schema.CONNECTION_CONFIG | limits)
+        self._db.execute("attach ':memory:' as warehouse; use warehouse; set enable_progress_bar = false")
+        schema.migrate(self._db, describe=False)
 
     @contextmanager
     def connect(self) -> Iterator[Database]:
-        self.file.parent.mkdir(parents=True, exist_ok=True)
+        with _interruptible():
+            yield self._db
+
+    def close(self) -> None:
+        self._db.close()
+
+
+class FileWarehouse:
+    def __init__(self, file: Path, memory_limit_bytes: int, upgrade_step: Step, opener: Opener | None = None) -> None:
+        self.file, self.folder = file, file.parent
+        self._memory_limit_bytes = memory_limit_bytes
+        self._upgrade_step = upgrade_step
+        self._opener = opener or (lambda: duckdb.connect(file, config=schema.CONNECTION_CONFIG))
+        self._is_prepared = False
+
+    @contextmanager
+    def connect(self) -> Iterator[Database]:
+        self.folder.mkdir(parents=True, exist_ok=True)
         lock = self.file.with_suffix(".lock")
         try:
-            with FileLock(lock, timeout=_LOCK_WAIT_SECONDS, poll_interval=0.02):
+            with FileLock(lock, timeout=_LOCK_WAIT_SECONDS, poll_interval=0.02), _interruptible():
                 self._prepare()
-                # The second context closes the connection on an error too, which the resource does not.
+                # The second context closes the connection on an error too, which Dagster's resource does not.
                 with self._opener() as opened, opened as db:
                     db.execute(f"set memory_limit = '{self._memory_limit_bytes}B'; set enable_progress_bar = false")
                     schema.refuse_if_newer(db)
@@ -51,10 +85,6 @@ class Warehouse:
             raise AnalyzerError(f"another process has held {lock} for half an hour") from None
         except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
             raise AnalyzerError(f"cannot use {self.file}: {error}") from error
-        except RuntimeError as error:
-            if is_interrupt(error):
-                raise KeyboardInterrupt from None
-            raise
 
     def _prepare(self) -> None:
         if not self.file.exists():

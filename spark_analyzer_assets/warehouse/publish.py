@@ -8,13 +8,8 @@ from .. import hours
 from . import schema
 from .connection import Warehouse
 from .rows import fetch_value, reach_milestone
+from .tables import TABLES
 from .upgrades import remove_database
-
-PUBLISHED_IN_FULL = ("applications", "findings", "problems", "collection_failures")
-PUBLISHED_FOR_RECENT_HOURS = (
-    *("rule_results", "stages", "sql_executions", "scans", "writes", "joins"),
-    *("executors", "memory", "errors", "run_settings"),
-)
 
 
 def _write_ahead_log(database: Path) -> Path:
@@ -45,9 +40,9 @@ def _copy(db: Database, draft: Path, detail_hours: int) -> dict[str, int]:
     db.execute(f"attach {schema.literal(draft)} as published (storage_version 'v1.0.0')")
     counts = {}
     db.begin()
-    for table in PUBLISHED_IN_FULL + PUBLISHED_FOR_RECENT_HOURS:
+    for table in (name for name, declared in TABLES.items() if declared.published):
         query = f"create table published.{table} as from warehouse.main.{table}"
-        if table in PUBLISHED_IN_FULL:
+        if TABLES[table].published == "in full":
             counts[table] = fetch_value(db, query)
         else:
             counts[table] = fetch_value(db, f"{query} where partition_hour >= ?", [since])

@@ -8,17 +8,14 @@ from .. import hours
 from ..settings import StorageSettings
 from .connection import transaction
 from .rows import fetch_value, stage_rows
-from .table_groups import DETAIL_TABLES, HISTORY_TABLES
+from .tables import TABLES
 
 
 def prune(db: Database, storage: StorageSettings, log_paths: Mapping[str, list[str]]) -> dict[str, int]:
     """Returns the rows removed from each table. `log_paths` is what each reachable folder holds now."""
     now = hours.now()
-    lifetimes = {
-        "raw_snapshots": storage.keep_snapshots,
-        **dict.fromkeys(DETAIL_TABLES, storage.keep_detail),
-        **dict.fromkeys((*HISTORY_TABLES, "collected_runs", "collection_failures", "hours"), storage.keep_history),
-    }
+    lifetimes = {name: getattr(storage, table.kept_for) for name, table in TABLES.items() if table.kept_for}
+    lifetimes["hours"] = storage.keep_history
     expired = "select partition_hour from hours where coalesce(stored_at, collected_at, judged_at) < ?"
     removed = {}
     with transaction(db):

@@ -1,19 +1,24 @@
 """Moves rows between Python and DuckDB."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from duckdb import DuckDBPyConnection as Database
 
 from . import schema
 
+# For a rule's own hits, and rows that stay inside one function. records.py has those that cross a package's edge.
 Row = SimpleNamespace
 Parameters = Sequence[object] | Mapping[str, object] | None
+Record = TypeVar("Record")
+_CHUNK_ROWS = 5000
+_encoder = msgspec.json.Encoder()
 
 
 def sql_beside(module_file: str, name: str) -> str:
@@ -34,21 +39,48 @@ def fetch_value(db: Database, query: str, parameters: Parameters = None) -> Any:
     return next(iter(fetch_column(db, query, parameters)), None)
 
 
-def stage_rows(db: Database, name: str, types: Mapping[str, str], rows: Iterable[object]) -> None:
-    """Makes a temporary table. One JSON parameter is many times quicker than a parameter per value."""
-    db.execute(
-        f"create or replace temp table {name} as "
-        f"select unnest(from_json_strict(?, {schema.literal(json.dumps([types]))}), max_depth := 2)",
-        [msgspec.json.encode([dict.fromkeys(types) | _fields(row) for row in rows]).decode()],
+def fetch_records(db: Database, kind: type[Record], query: str, parameters: Parameters = None) -> list[Record]:
+    """Columns that the record has no field for are left out."""
+    result = db.execute(query, parameters)
+    fields = getattr(kind, "__dataclass_fields__", ())
+    columns = [(index, column[0]) for index, column in enumerate(result.description) if column[0] in fields]
+    return [kind(**{name: values[index] for index, name in columns}) for values in result.fetchall()]
+
+
+def parsing_lines(shape: object, *, strict: bool = False) -> str:
+    """A select of one row for each line of JSON in its parameter. That is far quicker than a parameter per value."""
+    return (
+        f"select unnest(from_json{'_strict' if strict else ''}(line, {schema.literal(json.dumps(shape))})) "
+        "from (select unnest(string_split(?, chr(10))) as line) where line != ''"
     )
 
 
-def insert(db: Database, table: str, rows: Sequence[object]) -> None:
-    """Rows are dicts or `Row`s. A column that a row lacks is null."""
-    if rows:
-        types = {column.name: column.type for column in schema.tables()[table].columns}
-        stage_rows(db, "inserted", types, [{k: v for k, v in _fields(r).items() if k in types} for r in rows])
-        db.execute(f"insert into warehouse.main.{table} by name from temp.inserted")
+def _in_chunks(types: Mapping[str, str], rows: Iterable[object]) -> Iterator[str]:
+    """Always at least one. DuckDB needs many times a parameter's size in memory."""
+    pending = iter(rows)
+    while True:
+        chunk = [{name: fields.get(name) for name in types} for fields in map(_fields, islice(pending, _CHUNK_ROWS))]
+        yield _encoder.encode_lines(chunk).decode()
+        if len(chunk) < _CHUNK_ROWS:
+            return
+
+
+def stage_rows(db: Database, name: str, types: Mapping[str, str], rows: Iterable[object]) -> None:
+    """Makes a temporary table."""
+    for number, lines in enumerate(_in_chunks(types, rows)):
+        target = f"insert into temp.{name}" if number else f"create or replace temp table {name} as"
+        db.execute(f"{target} {parsing_lines(types, strict=True)}", [lines])
+
+
+def insert(db: Database, table: str, rows: Iterable[object]) -> None:
+    """Rows are dicts, records or `Row`s. A column that a row lacks is null."""
+    types = column_types(db, table)
+    for lines in filter(None, _in_chunks(types, rows)):
+        db.execute(f"insert into warehouse.main.{table} by name {parsing_lines(types, strict=True)}", [lines])
+
+
+def column_types(db: Database, table: str) -> dict[str, str]:
+    return {name: str(kind) for name, kind, *_ in db.execute(f"from warehouse.main.{table} limit 0").description}
 
 
 def _fields(row: object) -> dict[str, Any]:

@@ -62,18 +62,23 @@ def refuse_if_newer(db: Database) -> None:
         )
 
 
-def migrate(db: Database) -> None:
+def migrate(db: Database, *, describe: bool = True) -> None:
     """Each step is one transaction, so a crash leaves the warehouse at a whole version."""
     refuse_if_newer(db)
     for version in range(version_of(db) + 1, VERSION + 1):
         script = MIGRATIONS[version - 1].read_text(encoding="utf-8")
         db.execute(f"begin; {script}")
-        for description, name, body in _TABLE.findall(script):
-            columns = [Column(column, "", comment) for column, comment in _COLUMN.findall(body)]
-            db.execute(comment_statements(Table(name, description, columns), "main"))
-        for name, column, description in _ADDED_COLUMN.findall(script):
-            db.execute(f'comment on column {name}."{column}" is {literal(description)}')
+        if describe:
+            _describe(db, script)
         db.execute(f"create or replace table schema_version as select {version} as version; commit")
+
+
+def _describe(db: Database, script: str) -> None:
+    for description, name, body in _TABLE.findall(script):
+        columns = [Column(column, "", comment) for column, comment in _COLUMN.findall(body)]
+        db.execute(comment_statements(Table(name, description, columns), "main"))
+    for name, column, description in _ADDED_COLUMN.findall(script):
+        db.execute(f'comment on column {name}."{column}" is {literal(description)}')
 
 
 @cache

@@ -32,7 +32,7 @@ class Desk(Fleet):
         self.refresh()
 
     def sync(self, *, apply=True):
-        return sync_tickets(self.deployment(), apply=apply)
+        return self.call(sync_tickets, apply=apply)
 
     def changes(self, *, apply=True):
         """Syncs, which must give no error, and returns each change as (job, verb)."""

@@ -26,7 +26,7 @@ def diagnose(desk):
 
 def test_it_is_off_until_configured(fleet):
     with pytest.raises(AnalyzerError, match=r"add a \[jira\] table"):
-        sync_tickets(fleet.deployment(), apply=True)
+        fleet.call(sync_tickets, apply=True)
 
 
 def test_preview_apply_and_doctor_through_the_command(desk, jira):

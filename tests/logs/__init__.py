@@ -12,6 +12,7 @@ from spark_analyzer_assets.sources.event_log.codecs import expand
 HERE = Path(__file__).parent
 PLANTED = HERE / "planted"
 RECORDED = HERE / "recorded"
+SESSIONS = HERE / "sessions"
 PLANTED_COUNT = 26
 EXPECTED = list(csv.DictReader((HERE / "planted.csv").read_text().splitlines()))
 APP_ID = {row["case"]: row["app_id"] for row in EXPECTED}
@@ -21,8 +22,8 @@ needs_shared = pytest.mark.skipif(not SHARED.exists(), reason="other people's lo
 
 
 def file_of(name):
-    """A recorded job's log, or a planted case's."""
-    return RECORDED / f"{name}.zstd" if name not in APP_ID else next(PLANTED.glob(f"{APP_ID[name]}.*"))
+    """A planted case's log, or any other by its file's name."""
+    return next(PLANTED.glob(f"{APP_ID[name]}.*") if name in APP_ID else HERE.glob(f"*/{name}.zstd"))
 
 
 @cache

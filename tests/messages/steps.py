@@ -12,7 +12,7 @@ def queue(fleet, channels, *titles):
 
 
 def send_queued(fleet, log=print, **options):
-    return deliver(fleet.deployment(), log, **options)
+    return fleet.call(deliver, log, **options)
 
 
 def digests(fleet):

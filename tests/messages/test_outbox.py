@@ -20,7 +20,7 @@ from pathlib import Path
 from spark_analyzer_assets.deployment import Deployment
 from spark_analyzer_assets.home import Home
 from spark_analyzer_assets.notify.outbox import deliver
-deliver(Deployment(Home(Path(sys.argv[1]))), print)
+deliver((d := Deployment(Home(Path(sys.argv[1])))).warehouse, d.settings, print)
 """
 
 

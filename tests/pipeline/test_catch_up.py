@@ -3,8 +3,8 @@
 import pytest
 
 from spark_analyzer_assets import hours
-from spark_analyzer_assets.collecting.catch_up import due_hours
-from spark_analyzer_assets.collecting.health import missing_hours, quiet_sources
+from spark_analyzer_assets.analysis.health import missing_hours, quiet_sources
+from spark_analyzer_assets.analysis.passes import Steps
 from spark_analyzer_assets.collecting.ledger import mark_collected
 from tests.fleet import Fleet
 
@@ -38,65 +38,65 @@ def ago(clock, due):
 
 def visit(fleet, clock, visited):
     with fleet.deployment().warehouse.connect() as db:
-        for hour in visited:
-            mark_collected(db, hour, clock.now)
-        db.execute("update hours set judged_revision = revision, judged_at = ?", [clock.now])
+        mark_collected(db, visited, clock.now)
+    fleet.take(fleet.due(watching=False).to_analyse, Steps.HOURLY)
 
 
 def test_a_late_log_and_long_downtime_are_made_up(watched, clock):
     watched.collect()
-    first = due_hours(watched.deployment())
-    assert (first.busy, ago(clock, first.unvisited)) == ([], list(range(1, 25)))
+    first = watched.due()
+    assert (first.to_collect, ago(clock, first.unvisited)) == ([], list(range(1, 25)))
     visit(watched, clock, first.unvisited)
     watched.ends(hours_ago=5)
-    due = due_hours(watched.deployment())
-    assert (ago(clock, due.busy), due.unvisited) == ([5], [])
+    due = watched.due()
+    assert (ago(clock, due.to_collect), due.unvisited) == ([5], [])
 
     clock.advance(days=7)
     watched.ends(hours_ago=100)
-    due = due_hours(watched.deployment())
-    assert (ago(clock, due.busy), len(due.unvisited)) == ([100, 173], 167)
+    due = watched.due()
+    assert (ago(clock, due.to_collect), len(due.unvisited)) == ([100, 173], 167)
 
 
 def test_the_open_hour_runs_at_the_first_start_and_otherwise_once_it_closes(watched, clock):
     watched.ends(hours_ago=0)
-    assert ago(clock, due_hours(watched.deployment()).busy) == [0]
+    assert ago(clock, watched.due().to_collect) == [0]
     watched.listed.clear()
     clock.advance(hours=1)
     watched.ends(hours_ago=0)
-    assert due_hours(watched.deployment()).busy == []
+    assert watched.due().to_collect == []
     clock.advance(minutes=51)
-    assert ago(clock, due_hours(watched.deployment()).busy) == [1]
+    assert ago(clock, watched.due().to_collect) == [1]
 
 
 def test_a_failed_run_is_tried_again_after_ever_longer_pauses(watched, clock):
     watched.ends(hours_ago=2)
     asked = []
     for _ in range(8):
-        asked.append(bool(due_hours(watched.deployment()).busy))
+        asked.append(bool(watched.due().to_collect))
         if asked[-1]:
             watched.collect()
             visit(watched, clock, [])
         clock.advance(minutes=10)
     assert asked == [True, True, False, True, False, False, False, False]
     clock.advance(hours=1)
-    assert due_hours(watched.deployment()).busy
+    assert watched.due().to_collect
 
 
 def test_an_outage_asks_for_one_run_to_report_it(watched, httpserver):
     httpserver.clear_all_handlers()
-    due = due_hours(watched.deployment())
-    assert (list(due.outages), len(due.busy + due.unvisited)) == (["s"], 1)
+    due = watched.due()
+    assert (list(due.outages), len(due.to_collect + due.unvisited)) == (["s"], 1)
 
 
 def test_missing_hours_and_quiet_sources_are_noticed(watched, clock):
     def health():
         deployment = watched.deployment()
         with deployment.warehouse.connect() as db:
-            return len(missing_hours(db, deployment)), list(quiet_sources(db, deployment))
+            missing = missing_hours(db, deployment.settings, deployment.first_hour())
+            return len(missing), list(quiet_sources(db, deployment.settings, ["s"]))
 
     assert health() == (0, [])
-    visit(watched, clock, due_hours(watched.deployment()).unvisited)
+    visit(watched, clock, watched.due().unvisited)
     clock.advance(hours=2)
     assert health() == (0, [])
     clock.advance(hours=23)

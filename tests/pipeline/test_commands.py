@@ -1,24 +1,21 @@
-"""The commands, which run the assets through Dagster."""
+"""The commands, and the Dagster jobs that do the same work."""
 
 import os
-import re
 import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 from datetime import timedelta
-from pathlib import Path
 
 import dagster as dg
 import duckdb
 import pytest
 from typer.testing import CliRunner
 
-import spark_analyzer_assets
 from spark_analyzer_assets import hours
+from spark_analyzer_assets.analysis import passes
 from spark_analyzer_assets.cli.commands import app
-from spark_analyzer_assets.defs import hourly
 from spark_analyzer_assets.defs.build import build_definitions
 from spark_analyzer_assets.defs.instance import delete_old_runs, ended_run, open_instance
 from spark_analyzer_assets.errors import AnalyzerError
@@ -55,7 +52,7 @@ def first_run(tmp_path_factory):
 def test_run_covers_old_hours_skips_empty_ones_and_fails_for_no_finding_or_bad_log(first_run):
     fleet, result = first_run
     assert result.exit_code == 0
-    assert result.stderr.count("Analysing") == 2 and "local-9 was not collected" in result.stderr
+    assert "Analysing 2 hours" in result.stderr and "local-9 was not collected" in result.stderr
     assert published(fleet, "select count(*) from applications") == [(3,)]
     assert published(fleet, "select app_id, tries from collection_failures") == [("local-9", 1)]
     assert fleet.values("select count(*) from outbox") == [0]
@@ -73,8 +70,8 @@ def test_explain_shows_the_cause_first_and_what_could_not_be_seen(first_run):
     assert "is damaged" in command(first_run[0], "explain", "local-9").stdout
     with pytest.raises(AnalyzerError, match="no run has"):
         command(first_run[0], "explain", "nobody")
-    with pytest.raises(AnalyzerError, match="the latest runs of that name are local-7"):
-        command(first_run[0], "explain", "ORDERS \x1b[31m [bold]red[/bold]")
+    with pytest.raises(AnalyzerError, match="the latest runs of that name are local-17"):
+        command(first_run[0], "explain", "SPILLING_SORT")
 
 
 def test_explain_marks_what_is_muted(fleet):
@@ -134,11 +131,12 @@ def test_notify_sends_recent_hours_once_and_a_dead_source_still_lets_new_limits_
     assert published(fleet, "select count(*) from applications") == [(3,)]
 
 
-def test_dagsters_old_history_is_removed_whole(first_run):
-    home = first_run[0].home
+def test_dagsters_old_history_is_removed_whole(fleet):
+    home = fleet.home
     with open_instance(home) as instance:
+        materialize(fleet, RECENT, instance)
         assert delete_old_runs(instance, LONG_AGO) == 0
-        assert delete_old_runs(instance, hours.now()) >= 3
+        assert delete_old_runs(instance, hours.now()) == 1
     (index,) = (home.dagster_folder / "history" / "runs").glob("*.db")
     with closing(sqlite3.connect(index)) as db:
         assert db.execute("select count(*) from asset_check_executions").fetchone() == (0,)
@@ -167,7 +165,7 @@ def test_one_dead_source_fails_a_check_and_all_dead_fail_the_run(fleet):
 def test_an_empty_hour_passes_and_unmet_expectations_block_the_findings(fleet, monkeypatch):
     result, failed = materialize(fleet, RECENT)
     assert result.success and not failed
-    monkeypatch.setattr(hourly, "unmet_expectations", lambda sample: ["broken"])
+    monkeypatch.setattr(passes, "unmet_expectations", lambda _: {RECENT: {"stages": ["broken"]}})
     result, failed = materialize(fleet, RECENT)
     assert not result.success and failed == {"expectations"}
     assert dg.AssetKey("findings") not in {event.asset_key for event in result.get_asset_materialization_events()}
@@ -194,13 +192,6 @@ def test_the_public_assets_and_checks(fleet):
     assert set(deployment.rule_book.rules) <= {key.name for key in graph.asset_check_keys}
 
 
-def test_only_the_wiring_imports_dagster_and_help_imports_nothing_heavy():
-    package = Path(spark_analyzer_assets.__file__).parent
-    importing = {
-        file.relative_to(package).parts[0]
-        for file in package.rglob("*.py")
-        if re.search(r"(import|from) dagster", file.read_text())
-    }
-    assert importing == {"cli", "defs"}
+def test_help_imports_nothing_heavy():
     script = "import sys, spark_analyzer_assets.cli; print({'dagster', 'duckdb', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -11,12 +11,12 @@ from datetime import datetime, timedelta
 import duckdb
 import pytest
 
+from spark_analyzer_assets.analysis.passes import Steps
 from spark_analyzer_assets.collecting import collect
 from spark_analyzer_assets.errors import AnalyzerError
-from spark_analyzer_assets.judging.judge import judge_hour
-from spark_analyzer_assets.metrics.derive import derive_hour
 from spark_analyzer_assets.warehouse.publish import publish
 from tests.fleet import Fleet
+from tests.real_spark import free_port
 from tests.table_comparison import contents
 
 NOON = datetime(2026, 6, 1, 12, 30)
@@ -24,8 +24,8 @@ HOUR = NOON.replace(minute=0)
 JOBS = ("hot_key_join", "spilling_sort", "star_query", "four_reports", "executor_oom", "small_files_1500")
 STEPS = {
     "collecting": lambda fleet: fleet.collect(refresh=True),
-    "deriving": lambda fleet: derive_hour((d := fleet.deployment()).warehouse, HOUR, d.catalogue),
-    "judging": lambda fleet: judge_hour(fleet.deployment(), HOUR),
+    "deriving": lambda fleet: fleet.take([HOUR], Steps.METRICS, rederive=True),
+    "judging": lambda fleet: fleet.take([HOUR], Steps.RULES),
     "following problems": Fleet.refresh,
     "publishing": lambda fleet: publish(fleet.deployment().warehouse, fleet.home.published_file, 48),
 }
@@ -113,7 +113,7 @@ def test_no_room_for_dagsters_history_gives_a_clear_error(fleet):
     fleet.add(JOBS[0], NOON)
     fleet.analyse()
     result = fleet.command(
-        "run", "--offline", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+        "serve", "--port", free_port(), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
     )
     assert result.returncode == 1
     assert "Is the disk full?" in result.stderr and "Traceback" not in result.stderr

@@ -12,12 +12,19 @@ from spark_analyzer_assets.defs.instance import delete_old_runs, open_instance, 
 from tests.fleet import Fleet
 from tests.pipeline import other_team
 from tests.pipeline.stack import Stack
+from tests.pipeline.test_commands import command
 from tests.real_spark import wait_until
 from tests.table_comparison import contents
 
 LAST = hours.hour_of(hours.now()) - hours.HOUR
 FIRST = LAST - hours.HOUR
+BY_HAND = [FIRST - back * hours.HOUR for back in (30, 9)]
 AWKWARD = "일별 정산 <!channel> <script>alert(1)</script>"
+
+
+def add_old_logs(fleet):
+    for number, (log, hour) in enumerate(zip(("small_files_1500", "rdd_only"), BY_HAND, strict=True)):
+        fleet.add(log, hour + timedelta(minutes=10), name=f"by hand {log}", app_id=f"local-1{number}")
 
 
 def add_logs(fleet):
@@ -32,6 +39,8 @@ def stack(fleet, httpserver):
     httpserver.expect_request("/hook").respond_with_data("ok")
     channel = f'[channels.ops]\ntype = "webhook"\nurl = "{httpserver.url_for("/hook")}"'
     fleet.configure(f'start = {FIRST:%FT%T}\n[collect]\npoll_every = "5s"\n{channel}')
+    add_old_logs(fleet)
+    assert command(fleet, "run").exit_code == 0
     add_logs(fleet)
     open_instance(fleet.home).dispose()
     with (fleet.home.dagster_folder / "workspace.yaml").open("a") as workspace:
@@ -94,11 +103,14 @@ def test_the_stack_survives_a_kill_alerts_once_and_shows_each_hours_result(stack
     launch_in_ui(page, stack.url, hours.partition_key(LAST), "Launch 1 run")
     launch_in_ui(page, stack.url, f"[{hours.partition_key(FIRST)}...{hours.partition_key(LAST)}]", "Launch backfill")
     page.goto("about:blank")
-    assert fleet.command("run", "--offline", "--to", LAST).returncode == 0
+    assert command(fleet, "run", "--offline", "--from", FIRST, "--to", LAST).exit_code == 0
     (backfill,) = instance.get_backfills()
-    wait_until(lambda: len(successes(**{"dagster/backfill": backfill.backfill_id})) == 2, "the backfill", 300)
+    wait_until(lambda: len(successes(**{"dagster/backfill": backfill.backfill_id})) == 1, "the backfill", 300)
     assert any(not {"dagster/backfill", "dagster/sensor_name"} & set(run.tags) for run in successes())
 
+    wait_until(lambda: not fleet.values("from hours where needs_showing"), "the hours that `run` analysed", 300)
+    failed, passed = (check_result_in_ui(page, stack.url, "small_files_read", hour) for hour in BY_HAND)
+    assert "Failed" in failed and "by hand small_files_1500" in failed and "Passed" in passed
     failed, passed = (check_result_in_ui(page, stack.url, "small_files_read", hour) for hour in (FIRST, LAST))
     assert "Failed" in failed and AWKWARD in failed and "hdfs://lake/warehouse/f101" in failed
     assert "Passed" in passed and AWKWARD not in passed
@@ -116,6 +128,7 @@ def test_the_stack_survives_a_kill_alerts_once_and_shows_each_hours_result(stack
     wait_until(lambda: not stack.processes(), "every process to end", 60)
 
     undisturbed = Fleet(tmp_path / "undisturbed")
+    add_old_logs(undisturbed)
     add_logs(undisturbed)
     undisturbed.analyse()
     assert contents(fleet) == contents(undisturbed)

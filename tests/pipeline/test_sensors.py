@@ -5,7 +5,6 @@ from datetime import datetime
 import dagster as dg
 import pytest
 
-from spark_analyzer_assets.collecting.catch_up import due_hours
 from spark_analyzer_assets.defs.sensors import publish_after_hours, start_daily_work
 from spark_analyzer_assets.warehouse.publish import publish
 
@@ -29,7 +28,7 @@ def test_the_daily_work_starts_once_a_local_day_and_not_on_the_first(fleet, cloc
 
     fleet.configure('[digest]\nat = "08:30"\ntime_zone = "Asia/Seoul"')
     clock.now = datetime(2027, 3, 1, 3)
-    due_hours(fleet.deployment())
+    fleet.due()
     assert tick(start_daily_work) == []
     clock.now = datetime(2027, 3, 1, 23, 29)
     assert tick(start_daily_work) == []
@@ -45,7 +44,7 @@ def test_publishing_follows_a_judged_hour_and_else_waits_an_hour_or_so(fleet, cl
     fleet.analyse()
     assert len(tick(publish_after_hours)) == 1
     publish(fleet.deployment().warehouse, fleet.home.published_file, 48)
-    due_hours(fleet.deployment())
+    fleet.due()
     assert tick(publish_after_hours) == []
     clock.advance(minutes=80)
     assert len(tick(publish_after_hours)) == 1

@@ -6,7 +6,6 @@ import dagster as dg
 import pytest
 
 from spark_analyzer_assets import hours
-from spark_analyzer_assets.collecting.catch_up import due_hours
 from spark_analyzer_assets.defs.instance import fail_orphaned_runs, open_instance
 from tests.pipeline import other_team
 from tests.pipeline.ticks import Location
@@ -37,12 +36,12 @@ def test_retention_removes_only_our_own_runs(fleet, instance, monkeypatch):
 
 def test_their_runs_raise_no_alert_hold_nothing_up_and_are_never_failed(fleet, instance, clock):
     ours = Location(fleet, instance)
-    due_hours(fleet.deployment())
+    fleet.due()
     THEIR_DAILY.execute_in_process(instance=instance, raise_on_error=False)
     started = instance.create_run_for_job(THEIR_DAILY, status=dg.DagsterRunStatus.STARTED)
     ours.tick("send_alerts")
     assert fleet.values("from outbox") == []
-    fail_orphaned_runs(instance, daemon_was_down=True)
+    fail_orphaned_runs(instance)
     assert instance.get_run_by_id(started.run_id).status == dg.DagsterRunStatus.STARTED
     clock.advance(days=1)
     assert len(ours.tick("start_daily_work").run_requests) == 1

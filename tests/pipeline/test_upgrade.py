@@ -14,6 +14,7 @@ from tests.jira.stand_in import TOKEN, StandIn
 from tests.pipeline.test_commands import command
 from tests.pipeline.ticks import Location
 from tests.released import VERSION_1, Release
+from tests.rules.test_own_rules import add_rules
 
 HOUR = hours.hour_of(hours.now()) - 2 * hours.HOUR
 LEAKY_NAME = "load jdbc:sqlserver://db;user=etl;password=planted-key;tail 2026-01-05"
@@ -70,7 +71,26 @@ def upgraded(tmp_path_factory):
             writes=len(jira.writes),
         )
         command(desk, "doctor")
-        yield SimpleNamespace(desk=desk, jira=jira, hook=hook, before=before)
+        yield SimpleNamespace(desk=desk, jira=jira, hook=hook, before=before, release=release)
+
+
+def test_the_first_releases_example_rule_and_built_in_rule_files_run_as_own_rules(upgraded, fleet):
+    released = upgraded.release.folder
+    example = (released / "docs" / "own-rules.md").read_text().split("```python")[1].partition("```")[0]
+    copies = {
+        f"own_{file.stem}": file.read_text()
+        .replace("from ..", "from spark_analyzer_assets.")
+        .replace("from .", "from spark_analyzer_assets.rules.")
+        + f"\nimport dataclasses\nRULE = dataclasses.replace(RULE, name='own_{file.stem}')"
+        for file in (released / "spark_analyzer_assets" / "rules").glob("[a-z]*.py")
+    }
+    for log in ("spilling_sort", "hot_key_join", "executor_oom", "small_files_1500", "four_reports"):
+        fleet.add(log, HOUR)
+    add_rules(fleet, heavy_shuffle=example, **copies)
+    fleet.analyse()
+    found = set(fleet.values("select rule from findings"))
+    assert "heavy_shuffle" in found and len(copies) == 25
+    assert {rule.removeprefix("own_") for rule in found} - {"heavy_shuffle"} == {r[4:] for r in found & set(copies)}
 
 
 def test_opening_it_takes_the_secrets_out_of_every_table_and_file(upgraded):

@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 import duckdb
 import pytest
 
+from spark_analyzer_assets.analysis.passes import Steps
 from spark_analyzer_assets.errors import AnalyzerError
-from spark_analyzer_assets.metrics.derive import derive_hour
 from spark_analyzer_assets.metrics.expectations import read_samples, unmet_expectations
-from spark_analyzer_assets.warehouse import schema
+from spark_analyzer_assets.warehouse import records, schema
 from spark_analyzer_assets.warehouse.publish import publish
 from spark_analyzer_assets.warehouse.retention import prune
 from tests.table_comparison import contents
@@ -121,8 +121,7 @@ def test_a_migration_keeps_the_data_and_a_failed_one_changes_nothing(stored, tmp
 def test_deriving_and_judging_again_gives_the_same_rows_without_the_source(stored):
     before = contents(stored)
     shutil.rmtree(stored.logs)
-    deployment = stored.deployment()
-    derive_hour(deployment.warehouse, NOON, deployment.catalogue)
+    stored.take([NOON], Steps.METRICS, rederive=True)
     stored.judge_again()
     stored.refresh()
     assert contents(stored) == before
@@ -134,7 +133,7 @@ def test_retention_counts_from_collection_and_what_it_leaves_survives_a_rerun(st
         deployment = stored.deployment()
         with deployment.warehouse.connect() as db:
             prune(db, deployment.settings.storage, {})
-        derive_hour(deployment.warehouse, NOON, deployment.catalogue)
+        stored.take([NOON], Steps.METRICS, rederive=True)
         stored.judge_again()
         tables = ("raw_snapshots", "stages", "applications", "findings")
         return [stored.values(f"select count(*) from {table}")[0] for table in tables]
@@ -146,17 +145,33 @@ def test_retention_counts_from_collection_and_what_it_leaves_survives_a_rerun(st
 
 
 @pytest.mark.parametrize(
-    ("damage", "unmet"),
+    ("damage", "table", "unmet"),
     [
-        ("insert into stages from stages", "expect_compound_columns_to_be_unique(run_id, stage_id, stage_attempt)"),
-        ("update applications set core_seconds = null", "expect_column_values_to_not_be_null(core_seconds)"),
-        ("update executors set cores = -1", "expect_column_values_to_be_between(cores)"),
-        ("delete from applications", "expect_table_row_count_to_be_between()"),
+        ("insert into stages from stages where partition_hour = $hour", "stages", "stage_attempt) is unique"),
+        ("delete from stages where stage_id = 1 and partition_hour = $hour", "sql_executions", "that of its stages"),
+        ("update applications set core_seconds = 1 where partition_hour = $hour", "applications", "executors' cores"),
+        ("delete from applications where partition_hour = $hour", "applications", "a row for each snapshot"),
     ],
 )
-def test_the_expectations_catch_broken_tables_and_pass_an_empty_hour(stored, damage, unmet):
+def test_the_expectations_catch_tables_that_disagree_in_their_hour_alone(stored, damage, table, unmet):
+    stored.add("spilling_sort", NOON + timedelta(hours=1))
+    stored.analyse()
     with stored.deployment().warehouse.connect() as db:
-        db.execute(damage)
-        broken, empty = read_samples(db, NOON), read_samples(db, NOON + timedelta(hours=1))
-    assert [fault.partition(":")[0] for sample in broken for fault in unmet_expectations(sample)] == [unmet]
-    assert [unmet_expectations(sample) for sample in empty] == [[]] * len(empty)
+        db.execute(damage, {"hour": NOON})
+        found = unmet_expectations(read_samples(db, [NOON + timedelta(hours=later) for later in range(3)]))
+    assert list(found) == [NOON] and unmet in " ".join(found[NOON][table])
+
+
+@pytest.mark.parametrize(
+    ("record", "table"),
+    [
+        (records.Application, "applications"),
+        (records.Finding, "findings"),
+        (records.RuleResult, "rule_results"),
+        (records.CollectionFailure, "collection_failures"),
+        (records.Problem, "problems"),
+        (records.Ticket, "tickets"),
+    ],
+)
+def test_a_record_has_its_tables_columns(record, table):
+    assert set(record.__dataclass_fields__) == {c.name for c in schema.tables()[table].columns} - {"daily_waste"}

@@ -4,12 +4,13 @@ import os
 import re
 from datetime import timedelta
 
+import dagster as dg
 import pytest
 
 from spark_analyzer_assets import hours
-from spark_analyzer_assets.collecting.catch_up import due_hours
-from spark_analyzer_assets.defs import hourly
+from spark_analyzer_assets.analysis import passes
 from spark_analyzer_assets.defs.instance import open_instance
+from spark_analyzer_assets.defs.names import RANGE_TAGS
 from tests.fleet import Fleet
 from tests.pipeline.ticks import Location
 from tests.rules.test_own_rules import EXAMPLE
@@ -81,7 +82,7 @@ def test_an_hours_results_come_back_after_a_failed_run(analysed, monkeypatch):
         return latest.latest_execution_status.value, latest.is_current
 
     with monkeypatch.context() as patch:
-        patch.setattr(hourly, "judge_hour", lambda *_: 1 / 0)
+        patch.setattr(passes, "judge_hours", lambda *_: 1 / 0)
         assert not location.execute("reanalyse_hour", HOUR).success
     assert status("tiny_tasks")[0] == "PLANNED"
     (request,) = location.tick("restore_results").run_requests
@@ -115,9 +116,31 @@ def test_a_new_home_analyses_the_old_logs_that_it_has_read(fleet, instance):
     fleet.add("spilling_sort", HOUR - timedelta(days=2))
     before = Location(fleet, instance)
     fleet.collect()
-    old_hour = hours.partition_key(HOUR - timedelta(days=2))
-    assert old_hour not in {request.partition_key for request in before.tick("collect_due_hours").run_requests}
-    assert Location(fleet, instance).tick("collect_due_hours").run_requests[0].partition_key == old_hour
+    (request,) = [r for r in before.tick("collect_due_hours").run_requests if r.run_config]
+    assert before.execute(request.job_name, run_config=request.run_config).success
+    assert fleet.values("select rule from findings") == ["disk_spill"]
+    assert fleet.deployment().first_hour() == HOUR - timedelta(days=2)
+
+
+def statuses(instance, asset, check, *chosen):
+    keys = [hours.partition_key(hour) for hour in chosen]
+    check_key = dg.AssetCheckKey(dg.AssetKey(asset), check)
+    found = instance.event_log_storage.get_asset_check_partition_info([check_key], partition_keys=keys)
+    by_key = {info.partition_key: info.is_current and info.latest_execution_status.value for info in found}
+    return [by_key.get(key) for key in keys]
+
+
+def test_a_backfill_takes_its_hours_in_one_run_and_a_broken_hour_holds_up_no_other(fleet, instance, monkeypatch):
+    chosen = [HOUR - back * hours.HOUR for back in (2, 1, 0)]
+    for log, hour in zip(("spilling_sort", "rdd_only", "rdd_only"), chosen, strict=True):
+        fleet.add(log, hour + timedelta(minutes=9))
+    monkeypatch.setattr(passes, "unmet_expectations", lambda _: {HOUR: {"stages": ["broken"]}})
+    tags = dict(zip(RANGE_TAGS, map(hours.partition_key, chosen[::2]), strict=True))
+    assert Location(fleet, instance).execute("analyse_hour", tags=tags).success
+    assert statuses(instance, "stages", "expectations", *chosen) == ["SUCCEEDED", "SUCCEEDED", "FAILED"]
+    assert statuses(instance, "findings", "disk_spill", *chosen) == ["FAILED", "SUCCEEDED", "FAILED"]
+    assert fleet.values("select distinct partition_hour from rule_results order by 1") == chosen[:2]
+    assert fleet.values("select what from pending_troubles") == ["The check expectations of stages failed"]
 
 
 def test_logs_too_old_to_be_read_are_counted_on_screen(fleet, instance):
@@ -158,6 +181,6 @@ def test_a_typo_in_the_settings_stops_nothing_and_is_told_once(fleet, instance, 
 def test_a_typo_in_a_sources_address_is_reported_before_the_hour_closes(fleet, instance, clock):
     clock.advance(minutes=5)
     fleet.configure(f"start = {clock.now:%FT%T}")
-    assert due_hours(fleet.deployment()).unvisited == []
+    assert fleet.due().unvisited == []
     fleet.configure(f'start = {clock.now:%FT%T}\n[[sources]]\nname = "logs"\nevent_logs = "{fleet.logs}z"')
-    assert due_hours(fleet.deployment()).unvisited == [hours.hour_of(clock.now)]
+    assert fleet.due().unvisited == [hours.hour_of(clock.now)]

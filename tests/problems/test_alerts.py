@@ -1,36 +1,35 @@
-"""What the alert sensor does with ended runs. tests/pipeline/test_daemon.py has it under the real daemon."""
+"""Which messages follow from what was judged. tests/pipeline/test_daemon.py has it under the real daemon."""
 
 from datetime import timedelta
-from types import SimpleNamespace
 
-import dagster as dg
 import pytest
 
 from spark_analyzer_assets import hours
-from spark_analyzer_assets.collecting.catch_up import due_hours
-from spark_analyzer_assets.defs.alerting import alert_on
-from spark_analyzer_assets.defs.instance import EndedRun
-from spark_analyzer_assets.defs.names import PARTITION_TAG, SILENT_TAG
+from spark_analyzer_assets.notify.alerts import Trouble, note_hours_to_alert, note_troubles, queue_alerts
 from tests.fleet import run
+from tests.messages.steps import send_queued
+from tests.pipeline.test_commands import command
 
 
 @pytest.fixture
 def sensor(fleet, clock):
     """Judges made-up runs of one hour, and returns the messages that the sensor then logs."""
 
-    def tick(*runs, hours_ago=1, tags=None, error=None, refresh=True):
+    def tick(*runs, hours_ago=1, silent=False, error=None, refresh=True):
         clock.advance(seconds=1)
-        hour = hours.hour_of(clock.now) - hours_ago * hours.HOUR
+        hour, deployment = hours.hour_of(clock.now) - hours_ago * hours.HOUR, fleet.deployment()
         fleet.record(run(name, hour + timedelta(seconds=clock.now.second), waste) for name, waste in runs)
-        with fleet.deployment().warehouse.connect() as db:
+        with deployment.warehouse.connect() as db:
             db.execute("delete from hours where partition_hour = ?", [hour])
             db.execute("insert into hours (partition_hour, revision, judged_at) values (?, 0, ?)", [hour, clock.now])
         if refresh:
             fleet.refresh()
-        checks = [] if error else [SimpleNamespace(severity=dg.AssetCheckSeverity.WARN)]
-        ended = EndedRun("job", {PARTITION_TAG: hours.partition_key(hour), **(tags or {})}, error, checks)
+        with deployment.warehouse.connect() as db:
+            note_hours_to_alert(db, deployment.settings, [] if silent else [hour])
+            note_troubles(db, [Trouble("A run of the pipeline failed", error, hour)] if error else [])
+            queue_alerts(db, deployment.rule_book)
         logged = []
-        alert_on(fleet.deployment(), [ended], logged.append)
+        send_queued(fleet, logged.append)
         return logged
 
     return tick
@@ -54,7 +53,7 @@ def test_only_new_worse_and_relapsed_problems_are_told(sensor, clock):
 
 def test_old_hours_silent_runs_and_mild_findings_send_nothing(sensor, fleet):
     assert sensor(("old", 20), hours_ago=30) == []
-    assert sensor(("by hand", 20), hours_ago=3, tags={SILENT_TAG: "true"}) == []
+    assert sensor(("by hand", 20), hours_ago=3, silent=True) == []
     fleet.configure('alerts.min_severity = "Critical"')
     (message,) = sensor(("mild", 9), ("grave", 10))
     assert "grave" in message and "mild" not in message
@@ -62,7 +61,7 @@ def test_old_hours_silent_runs_and_mild_findings_send_nothing(sensor, fleet):
 
 def test_an_hour_waits_for_the_problems_to_catch_up(sensor):
     assert sensor(("sort", 2), refresh=False) == []
-    assert len(sensor(hours_ago=5, tags={SILENT_TAG: "true"})) == 1
+    assert len(sensor(hours_ago=5, silent=True)) == 1
 
 
 def test_one_cause_of_failure_is_told_once_a_day(sensor, clock):
@@ -75,6 +74,11 @@ def test_one_cause_of_failure_is_told_once_a_day(sensor, clock):
     assert len(sensor(error="No source could be read")) == 1
 
 
-def test_an_hour_that_the_command_took_from_under_the_daemon_is_still_told(sensor, fleet):
-    due_hours(fleet.deployment())
-    assert len(sensor(("by hand", 20), tags={SILENT_TAG: "true"})) == 1
+@pytest.mark.parametrize("daemon_has_run", [True, False])
+def test_an_hour_that_the_command_took_from_under_the_daemon_is_still_told(sensor, fleet, clock, daemon_has_run):
+    if daemon_has_run:
+        fleet.due()
+    fleet.add("spilling_sort", clock.now - 2 * hours.HOUR)
+    assert command(fleet, "run").exit_code == 0
+    assert fleet.values("from outbox") == []
+    assert len(sensor(silent=True)) == daemon_has_run

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spark_analyzer_assets.problems.identity import job_of, owner_of
-from spark_analyzer_assets.problems.names import recurring_name, without_dates
+from spark_analyzer_assets.identity.names import recurring_name, without_dates
+from spark_analyzer_assets.identity.runs import job_of, owner_of
 from spark_analyzer_assets.settings import Settings
 from spark_analyzer_assets.warehouse.rows import Row
 

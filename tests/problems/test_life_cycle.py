@@ -82,7 +82,7 @@ def test_a_mute_silences_until_it_expires_and_keeps_the_findings(fleet, clock):
     def heard():
         deployment = fleet.deployment()
         with deployment.warehouse.connect() as db:
-            return [finding.rule for finding in unmuted_findings(db, deployment.settings, datetime.min, datetime.max)]
+            return [finding.rule for finding in unmuted_findings(db, deployment.rule_book, datetime.min, datetime.max)]
 
     clock.now = day(2) + timedelta(hours=20)
     assert (heard(), fleet.values("select mute_reason from problems")) == ([], ["migrating"])

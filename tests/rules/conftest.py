@@ -3,8 +3,10 @@ import shutil
 import pytest
 
 from spark_analyzer_assets.judging.evaluate import evaluate
-from spark_analyzer_assets.judging.rule_book import RuleBook
 from spark_analyzer_assets.judging.scope import Scope
+from spark_analyzer_assets.rules import load_rule_book
+from spark_analyzer_assets.warehouse.batch import fill_batch, open_batch
+from spark_analyzer_assets.warehouse.rows import fetch_column
 from tests.fleet import Fleet
 from tests.logs import APP_ID, PLANTED, RECORDED
 
@@ -15,15 +17,16 @@ class Logs(Fleet):
     def verdicts(self, rule, **limits):
         """By case or job name: its findings, or why the rule could not look, or None where it is clean."""
         deployment = self.deployment()
-        book = RuleBook(deployment.settings.model_copy(update={"rules": {rule: limits}}))
+        book = load_rule_book(deployment.settings.model_copy(update={"rules": {rule: limits}}))
         case_of = {app_id: case for case, app_id in APP_ID.items()}
-        with deployment.warehouse.connect() as db:
-            scope = Scope(db, book, deployment.settings, deployment.catalogue)
-            evaluation = evaluate(db, book.rules[rule], book, scope)
+        with deployment.warehouse.connect() as db, open_batch(db) as batch:
+            fill_batch(batch, fetch_column(db, "select distinct partition_hour from applications"))
+            evaluation = evaluate(book.rules[rule], book, scope := Scope(batch, book))
         assert evaluation.error is None
+        reasons = {result.run_id: result.reason for result in evaluation.results}
         return {
             case_of.get(run.app_id, run.name): [f for f in evaluation.findings if f.run_id == run_id]
-            or evaluation.blind.get(run_id)
+            or reasons.get(run_id)
             for run_id, run in scope.applications.items()
         }
 

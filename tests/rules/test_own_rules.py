@@ -56,7 +56,9 @@ def test_broken_rules_are_named_and_stop_no_other(spilled):
     assert re.search(r"'nonsense' \(words.py, line \d+\)$", broken["bad_words"])
     assert spilled.values("select rule from findings order by rule") == ["disk_spill", "heavy_shuffle"]
     assert spilled.values("select outcome from rule_results where rule = 'bad_column'") == ["unknown"]
-    assert set(try_rules(spilled.deployment())) == {"bad_column", "deletes"}
+    deployment = spilled.deployment()
+    with deployment.warehouse.connect() as db:
+        assert set(try_rules(db, deployment.rule_book)) == {"bad_column", "deletes"}
 
 
 CTRL_C_IN_A_QUERY = """
@@ -91,11 +93,10 @@ def test_overrides_and_switching_off_go_by_application_name(fleet):
 
 
 def test_a_backtest_counts_the_change_and_changes_nothing(logs):
-    before = contents(logs)
-    lower, higher = (
-        backtest(logs.deployment(), "disk_spill", {"spilled": size}, datetime.min) for size in ("100m", "2g")
-    )
+    before, deployment = contents(logs), logs.deployment()
+    stored = (deployment.warehouse, deployment.rule_book)
+    lower, higher = (backtest(*stored, "disk_spill", {"spilled": size}, datetime.min) for size in ("100m", "2g"))
     assert sorted(run.name for run, _ in lower.starting) == ["hot_partition", "ledger_sort_sample"]
     assert (lower.firing_now, len(lower.stopping), len(higher.stopping)) == (2, 0, 2)
-    assert backtest(logs.deployment(), "runtime_regression", {"earlier_runs": "1"}, datetime.min).runs == lower.runs
+    assert backtest(*stored, "runtime_regression", {"earlier_runs": "1"}, datetime.min).runs == lower.runs
     assert contents(logs) == before

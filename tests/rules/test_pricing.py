@@ -7,18 +7,19 @@ from hypothesis import strategies as st
 
 from spark_analyzer_assets.demo.redate import redate
 from spark_analyzer_assets.judging.pricing import price_run
-from spark_analyzer_assets.judging.rule_book import RuleBook
+from spark_analyzer_assets.rules import load_rule_book
 from spark_analyzer_assets.settings import Prices, Settings
-from spark_analyzer_assets.warehouse.rows import Row
+from spark_analyzer_assets.warehouse.records import Finding
 from tests.logs import text_of
 
-RULES = RuleBook(Settings()).rules
+RULES = load_rule_book(Settings()).rules
 NOON = datetime(2026, 6, 1, 12, 30)
 
 
 def finding(rule, waste, stage_id=None, gib_hours=0):
-    fields = {"wasted_core_seconds": waste, "wasted_gib_hours": gib_hours, "stands_alone": False}
-    return Row(rule=rule, subject=f"stage {stage_id}", stage_id=stage_id, **fields)
+    known = {"rule": rule, "subject": f"stage {stage_id}", "stage_id": stage_id}
+    known |= {"wasted_core_seconds": waste, "wasted_gib_hours": gib_hours}
+    return Finding(**dict.fromkeys(Finding.__dataclass_fields__) | known)
 
 
 @given(
@@ -29,7 +30,7 @@ def finding(rule, waste, stage_id=None, gib_hours=0):
 )
 def test_waste_fits_in_what_the_run_held_and_every_symptom_has_a_root(estimates, held):
     findings = [finding(rule, waste, stage_id) for (rule, stage_id), waste in estimates.items()]
-    price_run(findings, RULES, held, Prices())
+    findings = price_run(findings, RULES, held, Prices())
     assert all(f.wasted_core_seconds >= 0 for f in findings)
     assert sum(f.wasted_core_seconds for f in findings) <= min(held, sum(estimates.values())) * (1 + 1e-12) + 1e-300
     roots = {(f.rule, f.subject) for f in findings if f.cause_rule is None}
@@ -38,8 +39,8 @@ def test_waste_fits_in_what_the_run_held_and_every_symptom_has_a_root(estimates,
 
 def test_a_small_cause_does_not_claim_a_large_symptom():
     skew, idle, spill = finding("partition_skew", 100, 1), finding("idle_cores", 1000), finding("disk_spill", 50, 2)
-    price_run([skew, idle, spill], RULES, 5000, Prices())
-    assert [(f.cause_rule, f.wasted_core_seconds) for f in (skew, idle, spill)] == [
+    priced = price_run([skew, idle, spill], RULES, 5000, Prices())
+    assert [(f.cause_rule, f.wasted_core_seconds) for f in priced] == [
         (None, 100),
         (None, 900),
         (None, 50),
@@ -52,7 +53,7 @@ def test_severity_and_money_follow_from_waste_and_memory_ranks_beside_cores():
         finding("python_udf", 36_000),
         finding("executor_memory_oversized", 0, gib_hours=100),
     ]
-    price_run(findings, RULES, 1e6, Prices(core_hour=0.05, gib_hour=0.005))
+    findings = price_run(findings, RULES, 1e6, Prices(core_hour=0.05, gib_hour=0.005))
     assert [f.severity for f in findings] == ["warning", "critical", "critical"]
     assert [f.wasted_cost for f in findings[1:]] == pytest.approx([0.5, 0.5])
 

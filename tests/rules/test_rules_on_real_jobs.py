@@ -5,7 +5,7 @@ Where a default limit is too big for a small machine, the case lowers it, and th
 
 import pytest
 
-from spark_analyzer_assets.judging.rule_book import RuleBook
+from spark_analyzer_assets.rules import load_rule_book
 from spark_analyzer_assets.settings import Settings
 from spark_analyzer_assets.units import GIB, MIB
 
@@ -146,7 +146,7 @@ def test_no_healthy_job_has_any_finding_at_the_default_limits(logs):
 
 
 def test_the_default_limits():
-    book = RuleBook(Settings())
+    book = load_rule_book(Settings())
     memory_oversized = {"peak_share": 0.5, "min_heap": 2 * GIB, "min_duration": 300}
     memory_tight = {"peak_share": 0.9, "gc": 0.1, "min_duration": 300, "spill": GIB}
     assert {name: book.limits(rule).model_dump(exclude={"enabled"}) for name, rule in book.rules.items()} == {

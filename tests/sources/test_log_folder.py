@@ -9,16 +9,17 @@ from datetime import datetime, timedelta
 import pytest
 
 from spark_analyzer_assets import hours
-from spark_analyzer_assets.collecting import collect
 from spark_analyzer_assets.demo.redate import redate
 from spark_analyzer_assets.deployment import SourceFlags
 from spark_analyzer_assets.metrics.expectations import read_samples, unmet_expectations
 from spark_analyzer_assets.sources.failures import RunUnreadable
-from spark_analyzer_assets.sources.workers import WORKER_COUNT, in_worker_process
+from spark_analyzer_assets.sources.log_folder import LogFolder
+from spark_analyzer_assets.sources.workers import in_worker_process, worker_count
 from tests.expected_findings import differences
 from tests.fleet import Fleet
-from tests.logs import APP_ID, PLANTED, SHARED, as_log, events_of, needs_shared, text_of
-from tests.real_spark import free_port
+from tests.logs import APP_ID, PLANTED, SHARED, as_log, events_of, file_of, needs_shared, text_of
+from tests.object_store import LocalS3
+from tests.pipeline.test_commands import command
 from tests.sources.test_event_log_reader import damaged_file
 
 NOON = datetime(2026, 6, 1, 12, 30)
@@ -38,7 +39,7 @@ def test_a_log_is_read_once_unless_asked_again(fleet, monkeypatch):
     (fleet.logs / "notes.txt").write_text("not a log")
     assert [result.stored for result in fleet.collect()] == [1]
     with monkeypatch.context() as patch:
-        patch.setattr(collect.LogFolder, "fetch", lambda *_: pytest.fail("read again"))
+        patch.setattr(LogFolder, "fetch", lambda *_: pytest.fail("read again"))
         assert [(result.stored, result.failures) for result in fleet.collect()] == [(0, [])]
     assert [result.stored for result in fleet.collect(refresh=True)] == [1]
     assert fleet.values("select count(*) from raw_snapshots") == [1]
@@ -122,7 +123,7 @@ def test_damaged_logs_cost_no_other_run_and_pass_the_expectations(fleet, clock):
     assert fleet.values(overspent) == []
     with fleet.deployment().warehouse.connect() as db:
         busiest = db.execute("select mode(partition_hour) from applications").fetchone()[0]
-        assert [fault for sample in read_samples(db, busiest) for fault in unmet_expectations(sample)] == []
+        assert unmet_expectations(read_samples(db, [busiest])) == {}
 
 
 def test_a_snapshot_that_breaks_the_sql_is_set_aside(fleet):
@@ -149,7 +150,7 @@ def test_a_worker_that_dies_fails_one_log_only():
 def test_all_threads_share_the_workers():
     with ThreadPoolExecutor(8) as threads:
         used = set(threads.map(lambda _: in_worker_process(os.getpid), range(40)))
-    assert len(used) <= WORKER_COUNT and os.getpid() not in used
+    assert len(used) <= worker_count() and os.getpid() not in used
 
 
 def test_iceberg_and_delta_file_metrics(fleet):
@@ -171,30 +172,21 @@ def test_iceberg_and_delta_file_metrics(fleet):
 
 
 def test_a_folder_on_an_s3_compatible_server(tmp_path, monkeypatch):
-    import s3fs
-    from moto.server import ThreadedMotoServer
-
-    port = free_port()
-    server = ThreadedMotoServer("127.0.0.1", port, verbose=False)
-    server.start()
-    try:
-        endpoint = f"http://127.0.0.1:{port}"
-        store = s3fs.S3FileSystem(
-            key="dummy", secret="dummy", endpoint_url=endpoint, client_kwargs={"region_name": "us-east-1"}
-        )
-        store.call_s3("create_bucket", Bucket="lake")
-        store.put(f"{PLANTED}/", "lake/logs/", recursive=True)
-        monkeypatch.setenv("LAKE_SECRET", "dummy")
-        monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        source = '[[sources]]\nname = "lake"\nevent_logs = "s3a://{}"\n[sources.storage_options]\nkey = "dummy"\n'
-        source += 'secret = {{ env = "LAKE_SECRET" }}\nendpoint_url = "{}"\nclient_kwargs.region_name = "us-east-1"'
-        fleet = Fleet(tmp_path, source.format("lake/logs", endpoint))
+    monkeypatch.setenv("LAKE_SECRET", "dummy")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    with LocalS3() as store:
+        for name in ("data.parquet", "data.zip", "data.gz"):
+            store.files.pipe(f"lake/logs/{name}", os.urandom(1 << 20))
+        fleet = Fleet(tmp_path, store.source("lake/logs", '{ env = "LAKE_SECRET" }').replace("s3:", "s3a:"))
+        assert [(r.stored, r.failures) for r in fleet.collect()] == [(0, [])]
+        assert 0 < store.served_bytes < 100_000
+        store.files.put(f"{PLANTED}/", "lake/logs/", recursive=True)
         since = hours.now() - timedelta(hours=1)
         assert [(r.stored, r.failures) for r in fleet.collect(since) + fleet.collect(since)] == [(26, []), (0, [])]
-        fleet.configure(source.format("no-such-bucket/logs", endpoint))
+        fleet.configure(store.source("lake/logs"))
+        assert "partition_skew" in command(fleet, "explain", f"s3://lake/logs/{file_of('hot_key_join').name}").stdout
+        fleet.configure(store.source("no-such-bucket/logs"))
         assert "cannot list" in fleet.collect()[0].outage
-    finally:
-        server.stop()
 
 
 @needs_shared
@@ -227,7 +219,7 @@ def test_a_running_rolled_log_is_read_again_only_once_it_ends(fleet, monkeypatch
     assert [(result.stored, result.failures) for result in fleet.collect()] == [(0, [])]
     part.write_bytes(b"".join(lines[:-1]))
     with monkeypatch.context() as patch:
-        patch.setattr(collect.LogFolder, "fetch", lambda *_: pytest.fail("read again"))
+        patch.setattr(LogFolder, "fetch", lambda *_: pytest.fail("read again"))
         fleet.collect()
     part.write_bytes(b"".join(lines))
     marker.rename(marker.with_suffix(""))

@@ -9,10 +9,12 @@ import pytest
 import requests
 
 from spark_analyzer_assets.deployment import SourceFlags
+from spark_analyzer_assets.errors import AnalyzerError
 from spark_analyzer_assets.sources.snapshot import unpack
 from tests.expected_findings import differences
 from tests.fleet import Fleet
 from tests.logs import APP_ID, PLANTED, PLANTED_COUNT, RECORDED, SHARED, file_of, needs_shared, text_of
+from tests.pipeline.test_commands import command
 from tests.real_spark import SPARK_VERSIONS, RealHistoryServer, wait_until
 from tests.table_comparison import route_differences
 
@@ -53,6 +55,14 @@ def test_the_summary_api_gives_the_right_answers(routes):
 
 def test_both_routes_give_the_same_tables(routes):
     assert route_differences(*routes[:2]) == []
+
+
+@pytest.mark.parametrize("fetch", ["logs", "api"])
+def test_explain_fetches_one_application(routes, fleet, fetch):
+    asking = ("--history-server", *routes[0].flags.history_servers, "--fetch", fetch)
+    assert "partition_skew in stage 2" in command(fleet, "explain", APP_ID["hot_key_join"], *asking).stdout
+    with pytest.raises(AnalyzerError, match="has no application"):
+        command(fleet, "explain", "nobody", *asking)
 
 
 def test_links_lead_to_the_stage_or_the_query(routes):
@@ -125,8 +135,8 @@ def test_other_peoples_logs_by_both_routes(tmp_path, version):
     completed = sorted((row["app_id"], int(row["tasks"])) for row in listed if row["end_time_utc"])
     with RealHistoryServer(version, SHARED / "public", 11) as server:
         both = [analysed(tmp_path, server, fetch) for fetch in ("logs", "api")]
-        (collector,) = both[0].deployment().collectors
-        in_one_hour = collector.source.list_finished(datetime(2024, 8, 28, 22, 37), datetime(2024, 8, 28, 22, 38))
+        (source,) = both[0].deployment().open_sources
+        in_one_hour = source.listing(datetime(2024, 8, 28, 22, 37), datetime(2024, 8, 28, 22, 38)).entries
     assert sorted(attempt.attempt_id for attempt in in_one_hour) == ["2", "3"]
     assert [sorted(fleet.values("select app_id, task_count from applications")) for fleet in both] == [completed] * 2
     assert route_differences(*both) == []

@@ -88,9 +88,9 @@ def test_the_window_is_spelt_as_the_server_needs_and_includes_attempts_hidden_by
     window = {"minEndDate": "2026-06-01T12:00:00.000GMT", "maxEndDate": "2026-06-01T12:59:59.999GMT"}
     httpserver.expect_request(API, query_string={"status": "running"}).respond_with_json([retried])
     httpserver.expect_request(API, query_string={"status": "completed", **window}).respond_with_json([spanning])
-    (collector,) = fleet_for(tmp_path, httpserver).deployment().collectors
-    listed = collector.source.list_finished(NOON, NOON + hours.HOUR)
-    assert [entry.path for entry in listed] == ["/applications/a/1", "/applications/b/1"]
+    (source,) = fleet_for(tmp_path, httpserver).deployment().open_sources
+    listed = source.listing(NOON, NOON + hours.HOUR).entries
+    assert [entry.origin for entry in listed] == ["/applications/a/1", "/applications/b/1"]
 
 
 def test_a_refused_download_names_the_other_mode_which_then_reads_every_page(tmp_path, httpserver):

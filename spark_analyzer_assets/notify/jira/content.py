@@ -7,11 +7,10 @@ from typing import Any
 import msgspec
 
 from ...errors import AnalyzerError
-from ...problems.status import FIXED, WITHIN_LIMIT, is_open
 from ...settings import Prices, Settings
 from ...settings.notifications import JiraSettings, TicketSettings
 from ...units import counted, format_core_time, format_value
-from ...warehouse.rows import Row
+from ...warehouse.records import FIXED, WITHIN_LIMIT, Problem
 from ..message import Item, Link, Message, Section
 from ..wording import ending, headline, weekly_waste
 from .markup import cut_to
@@ -35,7 +34,7 @@ def ticket_settings(settings: Settings, jira: JiraSettings, owner: str | None) -
     )
 
 
-def create_fields(settings: Settings, jira: JiraSettings, problem: Row) -> dict[str, Any]:
+def create_fields(settings: Settings, jira: JiraSettings, problem: Problem) -> dict[str, Any]:
     chosen = ticket_settings(settings, jira, problem.owner)
     if not chosen.project:
         raise AnalyzerError(f"no Jira project is set for {problem.owner}; set jira.project, or that owner's")
@@ -51,7 +50,7 @@ def create_fields(settings: Settings, jira: JiraSettings, problem: Row) -> dict[
     }
 
 
-def _evidence(problem: Row, prices: Prices) -> list[Section]:
+def _evidence(problem: Problem, prices: Prices) -> list[Section]:
     figures = [
         f"Measured: {format_value(problem.value, problem.unit)}. "
         f"Limit: {format_value(problem.threshold, problem.unit)}.",
@@ -70,7 +69,7 @@ def _evidence(problem: Row, prices: Prices) -> list[Section]:
     ]
 
 
-def ticket_message(problem: Row, settings: Settings) -> Message:
+def ticket_message(problem: Problem, settings: Settings) -> Message:
     closing = (
         f"Spark Analyzer closes this ticket once {settings.problems.clean_runs_to_fix} runs in a row are clean. "
         "Close it as won't do to mute the problem."
@@ -79,7 +78,7 @@ def ticket_message(problem: Row, settings: Settings) -> Message:
     return Message("ticket", f"Spark: {headline(problem)}", [f"Job: {problem.job}. Owner: {problem.owner}."], sections)
 
 
-def comment_message(reason: str, problem: Row, prices: Prices, marker: str) -> Message:
+def comment_message(reason: str, problem: Problem, prices: Prices, marker: str) -> Message:
     """`marker` finds the comment again, so that a crash after writing it does not write it twice."""
     opening = {
         FIXED: f"Fixed. {ending(problem)}",
@@ -89,5 +88,5 @@ def comment_message(reason: str, problem: Row, prices: Prices, marker: str) -> M
         "not done": "This ticket was closed as done, but a run that started afterwards still has the problem. "
         "It is reopened only this once.",
     }[reason]
-    sections = _evidence(problem, prices) if is_open(problem) else []
+    sections = _evidence(problem, prices) if problem.is_open else []
     return Message("comment", "", [opening], [*sections, Section("Reference", [Item(marker)])])

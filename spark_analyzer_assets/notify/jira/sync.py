@@ -2,25 +2,23 @@
 
 import hashlib
 from collections import Counter
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
 
 from filelock import FileLock
 
 from ... import hours
 from ...errors import AnalyzerError
 from ...problems.refresh import link_tickets
-from ...problems.status import is_open
-from ...warehouse.connection import transaction
-from ...warehouse.rows import Row, fetch, insert
+from ...queries.problems import ranked_problems
+from ...settings import Settings
+from ...warehouse.connection import Warehouse, transaction
+from ...warehouse.records import Problem, Ticket
+from ...warehouse.rows import fetch_records, insert
 from ..digest import local_day
 from ..wording import headline, worsening
 from .client import Issue, JiraClient, JiraOutcomeUnknown, JiraRefused, JiraUnavailable
 from .content import comment_message, create_fields, problem_label, ticket_message
 from .workflow import choose_transition, is_wont_do
-
-if TYPE_CHECKING:
-    from ...deployment import Deployment
 
 _REOPENED_ONCE = "not done"
 _RECREATED_ONCE = "recreated"
@@ -40,48 +38,70 @@ class Outcome:
     errors: list[str] = field(default_factory=list)
 
 
-def sync_tickets(deployment: "Deployment", *, apply: bool) -> Outcome:
+def sync_tickets(warehouse: Warehouse, settings: Settings, *, apply: bool) -> Outcome:
     """Without `apply` it only reads, from Jira and from the warehouse."""
-    if deployment.settings.jira is None:
+    if settings.jira is None:
         raise AnalyzerError("Jira is off; add a [jira] table to the settings")
-    with FileLock(deployment.home.path / "tickets.lock"):
+    with FileLock(warehouse.folder / "tickets.lock"):
         try:
-            client = JiraClient(deployment.settings.jira)
+            client = JiraClient(settings.jira)
         except AnalyzerError as error:
             return Outcome(errors=[str(error)])
-        return _Sync(deployment, client, apply).run()
+        return _Sync(warehouse, settings, client, apply).run()
 
 
-def _marker(problem: Row, news: str) -> str:
-    return f"sa{hashlib.sha1(f'{problem.problem_id} {news}'.encode()).hexdigest()[:12]}"
+def _marker(problem: Problem, dedup_key: str) -> str:
+    return f"sa{hashlib.sha1(f'{problem.problem_id} {dedup_key}'.encode()).hexdigest()[:12]}"
 
 
-def _ending_news(problem: Row) -> str:
+def _ending_key(problem: Problem) -> str:
     """The same however it ended, so that a problem which has been closed is not closed again under the other status."""
     return f"fixed after {problem.last_seen_at}"
 
 
-def _worse_news(problem: Row) -> list[str]:
-    """The spell and the level. It is news only if both are, or a waste that wavers would be told of daily."""
+def _worse_keys(problem: Problem) -> list[str]:
+    """The spell and the level. Both must be new, or a waste that wavers would get a comment every day."""
     return [f"{_WORSE} since {problem.status_since}", worsening(problem)] if problem.status == "worse" else []
 
 
+def _team(owned: Problem | Ticket) -> str:
+    return (owned.owner or "").lower()
+
+
+def _new_ticket(problem: Problem, dedup_keys: list[str]) -> Ticket:
+    now = hours.now()
+    return Ticket(
+        problem_id=problem.problem_id,
+        state="creating",
+        owner=problem.owner,
+        attempted_at=now,
+        state_since=now,
+        dedup_keys=[*dedup_keys, *_worse_keys(problem)],
+    )
+
+
+def _in_state(ticket: Ticket, state: str) -> Ticket:
+    return ticket if state == ticket.state else replace(ticket, state=state, state_since=hours.now())
+
+
+def _with_key(ticket: Ticket, dedup_key: str) -> Ticket:
+    return replace(ticket, dedup_keys=[*ticket.dedup_keys, dedup_key])
+
+
 class _Sync:
-    def __init__(self, deployment: "Deployment", client: JiraClient, apply: bool) -> None:
-        self._warehouse = deployment.warehouse
-        self._settings = deployment.settings
+    def __init__(self, warehouse: Warehouse, settings: Settings, client: JiraClient, apply: bool) -> None:
+        self._warehouse = warehouse
+        self._settings = settings
         self._jira = client.settings
         self._apply = apply
         self._client = client
         self._outcome = Outcome()
-        with self._warehouse.connect() as db:
-            self._problems = fetch(db, "from problems order by weekly_equivalent_core_seconds desc, problem_id")
-            self._tickets = {ticket.problem_id: ticket for ticket in fetch(db, "from tickets")}
-        today = local_day(self._settings, hours.now())
+        with warehouse.connect() as db:
+            self._problems = ranked_problems(db)
+            self._tickets = {ticket.problem_id: ticket for ticket in fetch_records(db, Ticket, "from tickets")}
+        today = local_day(settings, hours.now())
         self._opened_today = Counter(
-            (ticket.owner or "").lower()
-            for ticket in self._tickets.values()
-            if local_day(self._settings, ticket.attempted_at) == today
+            _team(ticket) for ticket in self._tickets.values() if local_day(settings, ticket.attempted_at) == today
         )
 
     def run(self) -> Outcome:
@@ -98,37 +118,36 @@ class _Sync:
             self._outcome.errors.append(str(error))
         return self._outcome
 
-    def _deserves_ticket(self, problem: Row) -> bool:
+    def _deserves_ticket(self, problem: Problem) -> bool:
         return bool(
             problem.owner
             and problem.job
-            and is_open(problem)
+            and problem.is_open
             and not (problem.mute_reason or problem.is_interactive)
             and problem.run_count >= self._jira.min_runs
             and problem.weekly_equivalent_core_seconds > self._jira.min_weekly_core_hours * 3600
-            and self._opened_today[problem.owner.lower()] < self._jira.max_per_owner_per_day
+            and self._opened_today[_team(problem)] < self._jira.max_per_owner_per_day
         )
 
-    def _follow(self, problem: Row) -> None:
+    def _follow(self, problem: Problem) -> None:
         ticket = self._tickets.get(problem.problem_id)
         if ticket is None and not self._deserves_ticket(problem):
             return
         if issue := self._find_by_id(problem, ticket) or self._find_by_label(problem):
-            ticket = ticket or self._new_record(problem, told=[])
-            self._update(problem, ticket, issue)
+            self._update(problem, ticket or _new_ticket(problem, []), issue)
         elif ticket is None:
-            self._create(problem, told=[])
+            self._create(problem, [])
         else:
             self._handle_missing(problem, ticket)
 
-    def _find_by_id(self, problem: Row, ticket: Row | None) -> Issue | None:
+    def _find_by_id(self, problem: Problem, ticket: Ticket | None) -> Issue | None:
         if not (ticket and ticket.issue_id and (issue := self._client.issue(ticket.issue_id))):
             return None
         # On another site, as after a migration, the same id is somebody else's issue.
-        is_same_site = ticket.url and ticket.url == self._client.browse_url(ticket.issue_key)
+        is_same_site = ticket.issue_key and ticket.url == self._client.browse_url(ticket.issue_key)
         return issue if is_same_site or problem_label(self._jira, problem.problem_id) in issue.labels else None
 
-    def _find_by_label(self, problem: Row) -> Issue | None:
+    def _find_by_label(self, problem: Problem) -> Issue | None:
         found = self._client.search(f'labels = "{problem_label(self._jira, problem.problem_id)}" order by created asc')
         # The search index can still list an issue that is deleted.
         issue = next(filter(None, map(self._client.issue, found)), None)
@@ -136,143 +155,123 @@ class _Sync:
             self._client.myself()  # An empty answer counts only if the login still held.
         return issue
 
-    def _handle_missing(self, problem: Row, ticket: Row) -> None:
+    def _handle_missing(self, problem: Problem, ticket: Ticket) -> None:
         if ticket.issue_key:
             # Deleting the replacement too is as clear an answer as won't do, unless its problem was fixed.
-            is_declined = ticket.state == "wont_do" or (_RECREATED_ONCE in ticket.told and ticket.state != "fixed")
+            is_declined = ticket.state == "wont_do" or (
+                _RECREATED_ONCE in ticket.dedup_keys and ticket.state != "fixed"
+            )
             self._note("note as deleted", problem, ticket.issue_key)
-            ticket.issue_key = ticket.url = None
-            self._save(ticket, "wont_do" if is_declined else "deleted")
+            self._save(_in_state(replace(ticket, issue_key=None, url=None), "wont_do" if is_declined else "deleted"))
         # A create may have worked though its answer was lost, and search takes time to show it.
         elif (
             ticket.state != "wont_do"
             and hours.now() > ticket.state_since + self._jira.search_lag
             and self._deserves_ticket(problem)
         ):
-            self._create(problem, told=[_RECREATED_ONCE] if ticket.state == "deleted" else ticket.told)
+            self._create(problem, [_RECREATED_ONCE] if ticket.state == "deleted" else ticket.dedup_keys)
 
-    def _new_record(self, problem: Row, told: list[str]) -> Row:
-        now = hours.now()
-        return Row(
-            problem_id=problem.problem_id,
-            state="creating",
-            owner=problem.owner,
-            attempted_at=now,
-            state_since=now,
-            issue_id=None,
-            issue_key=None,
-            url=None,
-            told=[*told, *_worse_news(problem)],
-        )
-
-    def _create(self, problem: Row, told: list[str]) -> None:
+    def _create(self, problem: Problem, dedup_keys: list[str]) -> None:
         fields = create_fields(self._settings, self._jira, problem)
-        self._opened_today[problem.owner.lower()] += 1
+        self._opened_today[_team(problem)] += 1
         if not self._apply:
             self._note("open", problem, None)
             return
         # The intent is on disk before the call, so that a crash leads to a search and not to a second create.
-        ticket = self._new_record(problem, told)
-        self._save(ticket, "creating")
+        ticket = self._save(_new_ticket(problem, dedup_keys))
         try:
             issue = self._client.create(ticket_message(problem, self._settings), fields)
         except JiraOutcomeUnknown as error:
             raise JiraOutcomeUnknown(f"{error}; the next run looks for the ticket before it tries again") from None
         except (JiraRefused, JiraUnavailable):
-            self._opened_today[problem.owner.lower()] -= 1
-            self._restore(problem.problem_id)
+            self._opened_today[_team(problem)] -= 1
+            self._write(problem.problem_id, self._tickets.get(problem.problem_id))
             raise
-        self._link(ticket, issue)
-        self._save(ticket, "open")
+        self._save(_in_state(self._linked(ticket, issue), "open"))
         self._note("open", problem, issue.key)
 
-    def _update(self, problem: Row, ticket: Row, issue: Issue) -> None:
-        if (ticket.issue_id, ticket.url) != (issue.id, self._client.browse_url(issue.key)):
+    def _update(self, problem: Problem, ticket: Ticket, issue: Issue) -> None:
+        if (linked := self._linked(ticket, issue)) != ticket:
             # Saved at once, so that it is kept even if a comment or a transition then fails.
-            self._link(ticket, issue)
-            self._save(ticket, "open" if ticket.state in ("creating", "deleted") else ticket.state)
+            ticket = self._save(_in_state(linked, "open" if ticket.state in ("creating", "deleted") else ticket.state))
             self._note("link", problem, issue.key)
-        before = (ticket.state, ticket.told)
-        state = (
-            self._follow_closed(problem, ticket, issue) if issue.is_done else self._follow_open(problem, ticket, issue)
-        )
-        if (state, ticket.told) != before:
-            self._save(ticket, state)
+        follow = self._follow_closed if issue.is_done else self._follow_open
+        if (followed := follow(problem, ticket, issue)) != ticket:
+            self._save(followed)
 
-    def _follow_open(self, problem: Row, ticket: Row, issue: Issue) -> str:
+    def _follow_open(self, problem: Problem, ticket: Ticket, issue: Issue) -> Ticket:
         # Our one reopening may have worked though its answer was lost.
-        is_unsure = ticket.state == "done" and _REOPENED_ONCE not in ticket.told
+        is_unsure = ticket.state == "done" and _REOPENED_ONCE not in ticket.dedup_keys
         if is_unsure and self._client.has_comment(issue, _marker(problem, _REOPENED_ONCE)):
-            ticket.told = [*ticket.told, _REOPENED_ONCE]
-        if not is_open(problem):
-            # If that was told already, a person has reopened it since, and it stays open.
-            if self._tell(problem, ticket, issue, problem.status, _ending_news(problem), move="close"):
-                return "fixed"
+            ticket = _with_key(ticket, _REOPENED_ONCE)
+        if not problem.is_open:
+            # If that was said already, a person has reopened it since, and it stays open.
+            if closed := self._comment(problem, ticket, issue, problem.status, _ending_key(problem), "close"):
+                return _in_state(closed, "fixed")
         elif problem.status == "worse" and not problem.mute_reason:
-            spell, level = _worse_news(problem)
-            if level not in ticket.told:
-                self._tell(problem, ticket, issue, "worse", spell)
-                ticket.told = [*ticket.told, level]
-        return "open"
+            spell, level = _worse_keys(problem)
+            if level not in ticket.dedup_keys:
+                ticket = _with_key(self._comment(problem, ticket, issue, "worse", spell) or ticket, level)
+        return _in_state(ticket, "open")
 
-    def _follow_closed(self, problem: Row, ticket: Row, issue: Issue) -> str:
+    def _follow_closed(self, problem: Problem, ticket: Ticket, issue: Issue) -> Ticket:
         if is_wont_do(self._jira, issue.resolution, issue.status):
             if ticket.state != "wont_do":
                 self._note("mute, as won't do", problem, issue.key)
-            return "wont_do"
-        if not is_open(problem):
-            self._tell(problem, ticket, issue, problem.status, _ending_news(problem))
-            return "fixed"
-        state = "fixed" if ticket.state == "fixed" else "done"
-        closed_at = issue.resolved_at or (ticket.state_since if ticket.state == state else hours.now())
-        if problem.mute_reason:
-            return state
-        if state == "fixed":
-            # After a relapse, worsening is news again.
-            ticket.told = [news for news in ticket.told if not news.startswith(_WORSE)]
-            reopened = self._tell(
-                problem, ticket, issue, "relapsed", f"relapsed {problem.episode_started_at}", "reopen"
+            return _in_state(ticket, "wont_do")
+        if not problem.is_open:
+            return _in_state(
+                self._comment(problem, ticket, issue, problem.status, _ending_key(problem)) or ticket, "fixed"
             )
-            return "open" if reopened else "done"
-        if ticket.state != state:
-            self._save(ticket, state)  # Before any reopening, so that the next run knows to check for one.
+        closed = _in_state(ticket, "fixed" if ticket.state == "fixed" else "done")
+        if problem.mute_reason:
+            return closed
+        if closed.state == "fixed":
+            # After a relapse, worsening is worth a comment again.
+            closed = replace(closed, dedup_keys=[key for key in closed.dedup_keys if not key.startswith(_WORSE)])
+            reopened = self._comment(
+                problem, closed, issue, "relapsed", f"relapsed {problem.episode_started_at}", "reopen"
+            )
+            return _in_state(reopened, "open") if reopened else _in_state(closed, "done")
+        if closed != ticket:
+            self._save(closed)  # Before any reopening, so that the next run knows to check for one.
         # A run that was under way when the ticket was closed could not have had the fix.
-        goes_on = problem.last_run_started_at > closed_at and problem.clean_run_count == 0
-        return "open" if goes_on and self._tell(problem, ticket, issue, "not done", _REOPENED_ONCE, "reopen") else state
+        goes_on = (
+            problem.last_run_started_at > (issue.resolved_at or closed.state_since) and problem.clean_run_count == 0
+        )
+        reopened = self._comment(problem, closed, issue, "not done", _REOPENED_ONCE, "reopen") if goes_on else None
+        return _in_state(reopened, "open") if reopened else closed
 
-    def _tell(self, problem: Row, ticket: Row, issue: Issue, reason: str, news: str, move: str | None = None) -> bool:
-        """Comments, and closes or reopens, unless this news has been told. Safe to repeat after a crash."""
-        if news in ticket.told:
-            return False
+    def _comment(
+        self, problem: Problem, ticket: Ticket, issue: Issue, reason: str, dedup_key: str, move: str | None = None
+    ) -> Ticket | None:
+        """Also closes or reopens. None if the ticket has that key already. Safe to repeat after a crash."""
+        if dedup_key in ticket.dedup_keys:
+            return None
         if self._apply:
-            marker = _marker(problem, news)
+            marker = _marker(problem, dedup_key)
             offered = self._client.transitions(issue.id) if move else []
             transition = choose_transition(self._jira, offered, closing=move == "close") if move else None
             if not self._client.has_comment(issue, marker):
                 self._client.comment(issue, comment_message(reason, problem, self._settings.prices, marker))
             if transition:
                 self._client.transition(issue, *transition)
-        ticket.told = [*ticket.told, news]
         self._note(f"{move or 'comment'} ({reason})", problem, issue.key)
-        return True
+        return _with_key(ticket, dedup_key)
 
-    def _link(self, ticket: Row, issue: Issue) -> None:
-        ticket.issue_id, ticket.issue_key, ticket.url = issue.id, issue.key, self._client.browse_url(issue.key)
+    def _linked(self, ticket: Ticket, issue: Issue) -> Ticket:
+        return replace(ticket, issue_id=issue.id, issue_key=issue.key, url=self._client.browse_url(issue.key))
 
-    def _note(self, verb: str, problem: Row, key: str | None) -> None:
+    def _note(self, verb: str, problem: Problem, key: str | None) -> None:
         self._outcome.actions.append(Action(verb, headline(problem), key))
 
-    def _save(self, ticket: Row, state: str) -> None:
-        if state != ticket.state:
-            ticket.state, ticket.state_since = state, hours.now()
-        self._write(ticket.problem_id, [ticket])
+    def _save(self, ticket: Ticket) -> Ticket:
+        self._write(ticket.problem_id, ticket)
+        return ticket
 
-    def _restore(self, problem_id: str) -> None:
-        self._write(problem_id, [self._tickets[problem_id]] if problem_id in self._tickets else [])
-
-    def _write(self, problem_id: str, rows: list[Row]) -> None:
+    def _write(self, problem_id: str, ticket: Ticket | None) -> None:
         if self._apply:
             with self._warehouse.connect() as db, transaction(db):
                 db.execute("delete from tickets where problem_id = ?", [problem_id])
-                insert(db, "tickets", rows)
+                insert(db, "tickets", [ticket] if ticket else [])
                 link_tickets(db)

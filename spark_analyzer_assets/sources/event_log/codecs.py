@@ -28,21 +28,21 @@ def _exactly(file: IO[bytes], size: int, start: bytes = b"") -> bytes:
     return data
 
 
-def _plain(file: IO[bytes]) -> Iterator[bytes]:
-    return iter(partial(file.read, _CHUNK_BYTES), b"")
+def _plain(file: IO[bytes], chunk_bytes: int) -> Iterator[bytes]:
+    return iter(partial(file.read, chunk_bytes), b"")
 
 
-def _zstd(file: IO[bytes]) -> Iterator[bytes]:
+def _zstd(file: IO[bytes], chunk_bytes: int) -> Iterator[bytes]:
     # read1 hands over each piece as it comes, so that damage loses nothing before it.
-    reader = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-    return iter(partial(reader.read1, _CHUNK_BYTES), b"")
+    reader = zstandard.ZstdDecompressor().stream_reader(file, read_size=chunk_bytes // 2, read_across_frames=True)
+    return iter(partial(reader.read1, chunk_bytes), b"")
 
 
-def _gzip(file: IO[bytes]) -> Iterator[bytes]:
-    return iter(partial(gzip.GzipFile(fileobj=file).read1, _CHUNK_BYTES), b"")
+def _gzip(file: IO[bytes], chunk_bytes: int) -> Iterator[bytes]:
+    return iter(partial(gzip.GzipFile(fileobj=file).read1, chunk_bytes), b"")
 
 
-def _lz4(file: IO[bytes]) -> Iterator[bytes]:
+def _lz4(file: IO[bytes], _: int) -> Iterator[bytes]:
     while start := file.read(1):
         magic, method, packed, expanded = struct.unpack("<8sBII4x", _exactly(file, 21, start))
         if magic != b"LZ4Block" or expanded > _MAX_BLOCK_BYTES:
@@ -55,7 +55,7 @@ def _lz4(file: IO[bytes]) -> Iterator[bytes]:
             yield bytes(output[: cramjam.lz4.decompress_block_into(block, output, output_len=expanded)])
 
 
-def _snappy(file: IO[bytes]) -> Iterator[bytes]:
+def _snappy(file: IO[bytes], _: int) -> Iterator[bytes]:
     if not _exactly(file, 16).startswith(_SNAPPY_MAGIC):
         raise ValueError("it is not in Spark's snappy block format")
     while start := file.read(1):
@@ -65,7 +65,7 @@ def _snappy(file: IO[bytes]) -> Iterator[bytes]:
         yield bytes(cramjam.snappy.decompress_raw(block))
 
 
-def _lzf(file: IO[bytes]) -> Iterator[bytes]:
+def _lzf(file: IO[bytes], _: int) -> Iterator[bytes]:
     while start := file.read(1):
         magic, is_packed, length = struct.unpack(">2sBH", _exactly(file, 5, start))
         if magic != b"ZV":
@@ -78,7 +78,7 @@ def _lzf(file: IO[bytes]) -> Iterator[bytes]:
         yield output
 
 
-_BY_SUFFIX: dict[str, Callable[[IO[bytes]], Iterator[bytes]]] = {
+_BY_SUFFIX: dict[str, Callable[[IO[bytes], int], Iterator[bytes]]] = {
     "zstd": _zstd,
     "zst": _zstd,
     "gz": _gzip,
@@ -88,7 +88,7 @@ _BY_SUFFIX: dict[str, Callable[[IO[bytes]], Iterator[bytes]]] = {
 }
 
 
-def expand(name: str, file: IO[bytes]) -> Iterator[bytes]:
+def expand(name: str, file: IO[bytes], chunk_bytes: int = _CHUNK_BYTES) -> Iterator[bytes]:
     """The file's text in chunks. As in Spark, the name's suffix says the codec."""
     suffix = name.lower().removesuffix(".inprogress").removesuffix(".compact").rpartition(".")[2]
-    return _BY_SUFFIX.get(suffix, _plain)(file)
+    return _BY_SUFFIX.get(suffix, _plain)(file, chunk_bytes)

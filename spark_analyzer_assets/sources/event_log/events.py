@@ -1,9 +1,11 @@
 """The fields that we read from each listener event. The decoder skips all others unparsed."""
 
+from datetime import datetime
 from typing import Annotated, Any
 
-from msgspec import Meta, Raw, Struct, field
+from msgspec import Meta, Raw, Struct, defstruct, field
 
+from ..privacy import KEPT_HADOOP_SETTINGS
 from ..snapshot import EpochMs, PeakMemory
 
 Amount = Annotated[int, Meta(ge=-(2**53), le=2**53)]
@@ -45,10 +47,29 @@ class ApplicationStart(Titled):
 
 class ApplicationEnd(Titled):
     timestamp: EpochMs
+    exit_code: int | None = field(default=None, name="ExitCode")
+
+
+# Only the keys to keep, so that a thousand others are skipped unparsed.
+HadoopProperties: Any = defstruct(
+    "HadoopProperties",
+    [(f"key_{number}", str | None, field(default=None, name=key)) for number, key in enumerate(KEPT_HADOOP_SETTINGS)],
+)
 
 
 class EnvironmentUpdate(Titled):
     spark_properties: dict[str, str | None]
+    hadoop_properties: HadoopProperties | None = None
+
+
+class ResourceRequest(Titled):
+    amount: float
+
+
+class ResourceProfileAdded(Titled):
+    resource_profile_id: Id = field(name="Resource Profile Id")
+    executor_resource_requests: dict[str, ResourceRequest] = {}
+    task_resource_requests: dict[str, ResourceRequest] = {}
 
 
 class JobStart(Titled):
@@ -73,6 +94,28 @@ class Accumulable(Titled):
     value: Any = None
 
 
+class StorageLevel(Titled):
+    use_disk: bool = False
+    use_memory: bool = False
+
+
+class RddInfo(Titled):
+    rdd_id: Id = field(name="RDD ID")
+    name: str = ""
+    scope: str | None = None
+    callsite: str | None = None
+    parent_ids: list[Id] = field(default_factory=list, name="Parent IDs")
+    storage_level: StorageLevel = field(default_factory=StorageLevel)
+
+
+class RddScope(Struct):
+    name: str
+
+
+class UnpersistRdd(Titled):
+    rdd_id: Id = field(name="RDD ID")
+
+
 class StageInfo(Titled):
     stage_id: Id
     stage_attempt_id: Id
@@ -82,6 +125,11 @@ class StageInfo(Titled):
     completion_time: EpochMs | None = None
     failure_reason: str | None = None
     accumulables: list[Accumulable] = []
+    details: str | None = None
+    parent_ids: list[Id] = field(default_factory=list, name="Parent IDs")
+    resource_profile_id: Id = field(default=0, name="Resource Profile Id")
+    # Both of a stage's events hold it, and only the first is decoded.
+    rdd_info: Raw = field(default_factory=Raw, name="RDD Info")
 
 
 class StageEvent(Titled):
@@ -107,14 +155,17 @@ class TaskInfo(Titled):
 class ShuffleRead(Titled):
     remote_bytes_read: Amount = 0
     local_bytes_read: Amount = 0
+    fetch_wait_time: Amount = 0
 
 
 class ShuffleWrite(Titled):
     shuffle_bytes_written: Amount = 0
+    shuffle_write_time: Amount = 0
 
 
 class Input(Titled):
     bytes_read: Amount = 0
+    records_read: Amount = 0
 
 
 class Output(Titled):
@@ -124,6 +175,8 @@ class Output(Titled):
 class TaskMetrics(Titled):
     executor_run_time: Amount = 0
     executor_cpu_time: int = 0
+    executor_deserialize_time: Amount = 0
+    result_size: Amount = 0
     jvm_gc_time: Amount = 0
     memory_bytes_spilled: Amount = 0
     disk_bytes_spilled: Amount = 0
@@ -161,11 +214,15 @@ class ExecutorRemoved(Titled):
 
 class BlockManagerId(Titled):
     executor_id: str
+    host: str | None = None
 
 
-class BlockManagerAdded(Titled):
+class BlockManagerEvent(Titled):
     timestamp: EpochMs
     block_manager_id: BlockManagerId
+    maximum_memory: Amount | None = None
+    maximum_onheap_memory: Amount | None = None
+    maximum_offheap_memory: Amount | None = None
 
 
 class StageExecutorMetrics(Titled):
@@ -208,6 +265,9 @@ class ExecutionStart(PlanUpdate):
     time: EpochMs
     description: str | None = None
     modified_configs: dict[str, str] | None = None
+    root_execution_id: int | None = None
+    details: str | None = None
+    job_tags: list[str] | None = None
 
 
 class ExecutionEnd(Camel):
@@ -219,3 +279,79 @@ class ExecutionEnd(Camel):
 class DriverAccumUpdates(Camel):
     execution_id: Id
     accum_updates: list[tuple[int, int]]
+
+
+class ThriftOperationStart(Camel):
+    id: str
+    session_id: str
+    start_time: EpochMs
+    statement: str | None = None
+    group_id: str | None = None
+    user_name: str | None = None
+
+
+class ThriftOperationEnd(Camel):
+    id: str
+    finish_time: EpochMs
+
+
+class ConnectOperationStart(Camel):
+    operation_id: str
+    session_id: str
+    job_tag: str
+    event_time: EpochMs
+    statement_text: str | None = None
+    user_id: str | None = None
+    user_name: str | None = None
+
+
+class ConnectOperationEnd(Camel):
+    operation_id: str
+    event_time: EpochMs
+
+
+class KyuubiOperation(Camel):
+    """Kyuubi posts the whole operation at each change of its state."""
+
+    statement_id: str
+    session_id: str
+    state: str
+    create_time: EpochMs
+    complete_time: int = 0
+    statement: str | None = None
+    session_user: str | None = None
+
+
+class StreamEvent(Camel):
+    id: str
+    run_id: str
+    name: str | None = None
+    timestamp: datetime | None = None
+    exception: str | None = None
+
+
+class StreamState(Camel):
+    num_rows_total: Amount = 0
+    memory_used_bytes: Amount = 0
+    num_rows_dropped_by_watermark: Amount = 0
+
+
+class StreamEnd(Camel):
+    """A source or the sink."""
+
+    description: str | None = None
+    num_input_rows: Amount = 0
+    num_output_rows: Amount = -1
+    metrics: dict[str, str | None] | None = None
+
+
+class StreamProgress(StreamEvent):
+    batch_id: int = 0
+    duration_ms: dict[str, Amount] = {}
+    state_operators: list[StreamState] = []
+    sources: list[StreamEnd] = []
+    sink: StreamEnd = field(default_factory=StreamEnd)
+
+
+class StreamProgressEvent(Camel):
+    progress: StreamProgress

@@ -4,6 +4,7 @@ import msgspec
 
 from ..failures import RunUnreadable
 from ..plan_text import describe_nodes
+from ..privacy import error_summary, user_frames
 from ..snapshot import Edge, Execution, Job, Metric, Node
 from .events import Accumulable, ExecutionEnd, ExecutionStart, PlanMetric, PlanNode, PlanUpdate
 
@@ -25,6 +26,7 @@ class QueryTally:
         self._submitted_ms = start.time
         self._description = start.description or ""
         self._settings = start.modified_configs or {}
+        self._root_id, self._details, self._tags = start.root_execution_id, user_frames(start.details), start.job_tags
         self._values: dict[int, int] = {}
         self._stage_ids: dict[int, list[int]] = {}
 
@@ -61,6 +63,10 @@ class QueryTally:
             nodes=nodes,
             edges=edges,
             modified_configs=self._settings,
+            root_execution_id=None if self._root_id == self.plan.execution_id else self._root_id,
+            details=self._details,
+            job_tags=self._tags or [],
+            error_message=error_summary(end.error_message) if end and end.error_message else None,
         )
 
     def _metrics(self, declared: list[PlanMetric]) -> list[Metric]:

@@ -9,7 +9,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import IO, TYPE_CHECKING, Any
 
 import msgspec
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 Opener = Callable[[str], IO[bytes]]
 _privacy = cache(Privacy)
+_PEEK_BYTES = 2048
+_MOST_PEEKS_IN_A_ZIP = 3
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,28 @@ class ReadOptions:
 
 
 def read_stored(filesystem: Any, log: Log, options: ReadOptions) -> list[PackedSnapshot]:
-    """A log in a folder. A stray file gives no snapshot."""
-    if log.path.endswith(".zip"):
-        with filesystem.open(log.path, "rb") as archive:
-            return read_archive(archive, options) if zipfile.is_zipfile(archive) else []
-    return read_log(log, lambda path: filesystem.open(path, "rb"), options)
+    """A log in a folder. A stray file gives no snapshot, and costs a few KiB."""
+    open_file = partial(filesystem.open, mode="rb")
+    # An object store would otherwise read ahead by up to 50 MiB.
+    peek = partial(open_file, block_size=_PEEK_BYTES)
+    if not log.path.endswith(".zip"):
+        return read_log(log, open_file, options, peek)
+    with peek(log.path) as archive:
+        if not zipfile.is_zipfile(archive) or not _holds_a_log(archive):
+            return []
+    with open_file(log.path) as archive:
+        return read_archive(archive, options)
+
+
+def _holds_a_log(archive: IO[bytes]) -> bool:
+    try:
+        with zipfile.ZipFile(archive) as files:
+            logs = group_into_logs(files.namelist())
+            return any(log.is_named_like_a_log for log in logs) or any(
+                _starts_with_an_event(log.path, files.open) for log in logs[:_MOST_PEEKS_IN_A_ZIP]
+            )
+    except zipfile.BadZipFile:
+        return True  # Reading it names the damage.
 
 
 def read_archive(archive: str | IO[bytes], options: ReadOptions) -> list[PackedSnapshot]:
@@ -64,15 +83,22 @@ def read_archive(archive: str | IO[bytes], options: ReadOptions) -> list[PackedS
         raise RunUnreadable(f"the zip file is damaged: {error}") from None
 
 
-def read_log(log: Log, open_file: Opener, options: ReadOptions) -> list[PackedSnapshot]:
-    if not log.is_named_like_a_log and b'"Event"' not in _first_line(log.path, open_file)[:20]:
+def read_log(log: Log, open_file: Opener, options: ReadOptions, peek: Opener | None = None) -> list[PackedSnapshot]:
+    """`peek` opens a file of which only the start is read."""
+    peek = peek or open_file
+    is_surely_a_log = log.is_named_like_a_log and (log.kind != "single" or log.named_id)
+    if not is_surely_a_log and not _starts_with_an_event(log.path, peek):
+        if log.is_named_like_a_log:
+            raise RunUnreadable(
+                f"{log.path}: it is damaged or no event log, since it does not start with a Spark event"
+            )
         return []
     # Each level of a plan is two levels of JSON, and the decoder counts them against Python's limit.
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 2 * MAX_PLAN_DEPTH + 500))
     # A replay builds no cycles, and looking for them among its objects takes a tenth of the time.
     gc.disable()
     try:
-        return [_replay(log, parts, open_file, options) for parts in _attempts(log, open_file)]
+        return [_replay(log, parts, open_file, options) for parts in _attempts(log, peek)]
     except RecursionError:
         raise RunUnreadable(f"{log.path}: {TOO_DEEP}") from None
     except RunUnreadable as error:
@@ -81,10 +107,14 @@ def read_log(log: Log, open_file: Opener, options: ReadOptions) -> list[PackedSn
         gc.enable()
 
 
+def _starts_with_an_event(path: str, open_file: Opener) -> bool:
+    return b'"Event"' in _first_line(path, open_file)[:20]
+
+
 def _first_line(path: str, open_file: Opener) -> bytes:
     try:
         with open_file(path) as file:
-            return next(expand(path, file), b"").partition(b"\n")[0]
+            return next(expand(path, file, _PEEK_BYTES), b"").partition(b"\n")[0]
     except DAMAGE:
         return b""
 

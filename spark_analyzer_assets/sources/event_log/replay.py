@@ -6,17 +6,20 @@ from typing import Any
 import msgspec
 from msgspec.structs import astuple
 
-from ..execution_encoder import ExecutionEncoder
+from ..execution_encoder import MAX_DESCRIPTION_CHARS, ExecutionEncoder
 from ..failures import RunUnreadable
 from ..privacy import Privacy, error_summary
-from ..snapshot import ALL_PARTS, Application, Environment, Executor, Gap, Job, PeakMemory, Snapshot
+from ..snapshot import ALL_PARTS, Application, Environment, Executor, Gap, Job, PeakMemory, ResourceProfile, Snapshot
 from . import events
 from .query_tally import TOO_DEEP, QueryTally
+from .rdd_tally import RddTally
+from .session_tally import SESSION_EVENTS, SessionTally
 from .stage_tally import StageTally
 
 MAX_BROKEN_LINES = 10_000
 _PREFIX = b'{"Event":"'
 _SQL = "org.apache.spark.sql.execution.ui.SparkListener"
+_NOTHING = msgspec.Raw()
 _decode_name = msgspec.json.Decoder(events.Named).decode
 
 
@@ -39,6 +42,11 @@ class Replay:
         self._query_of_stage: dict[int, int] = {}
         self._query_of_driver_value: dict[int, int] = {}
         self._executions: dict[int, msgspec.Raw] = {}
+        self._exit_code: int | None = None
+        self._hadoop_settings: dict[str, str] = {}
+        self._profiles: dict[int, ResourceProfile] = {}
+        self._rdds = RddTally()
+        self.sessions = SessionTally(privacy)
 
     def note_damage(self, reason: str) -> None:
         self._gaps.append(Gap(ALL_PARTS, reason))
@@ -95,6 +103,7 @@ class Replay:
             has_recorded_end=self._end_ms is not None,
             gaps=self._gaps,
             has_recorded_start=self._start is not None,
+            exit_code=self._exit_code,
         )
         return Snapshot(
             application,
@@ -102,7 +111,10 @@ class Replay:
             [tally.document() for tally in self._stages.values()],
             [encoded for _, encoded in sorted(self._executions.items(), key=lambda item: item[0])],
             list(self._executors.values()),
-            Environment(settings),
+            Environment(settings, self._hadoop_settings, list(self._profiles.values())),
+            list(self._rdds.by_id.values()),
+            list(self.sessions.statements.values()),
+            list(self.sessions.streams.values()),
         )
 
     def _inferred_start(self, named_id: tuple[str, str] | None) -> events.ApplicationStart:
@@ -133,19 +145,32 @@ class Replay:
         self._saw(event.timestamp)
 
     def _on_application_end(self, event: events.ApplicationEnd) -> None:
-        self._end_ms = event.timestamp
+        self._end_ms, self._exit_code = event.timestamp, event.exit_code
         self._saw(event.timestamp)
 
     def _on_environment(self, event: events.EnvironmentUpdate) -> None:
-        self._settings = (self._settings or {}) | self._privacy.settings(event.spark_properties)
+        self._settings = (self._settings or {}) | self._privacy.application_settings(event.spark_properties)
+        if event.hadoop_properties:
+            self._hadoop_settings |= {k: v for k, v in msgspec.to_builtins(event.hadoop_properties).items() if v}
+
+    def _on_resource_profile(self, event: events.ResourceProfileAdded) -> None:
+        requests = (event.executor_resource_requests, event.task_resource_requests)
+        amounts = ({name: request.amount for name, request in kind.items()} for kind in requests)
+        self._profiles[event.resource_profile_id] = ResourceProfile(event.resource_profile_id, *amounts)
 
     def _on_job_start(self, event: events.JobStart) -> None:
         properties, settings = event.properties or {}, self._settings or {}
         own = self._privacy.settings({k: v for k, v in properties.items() if settings.get(k) != v})
         job = self._jobs[event.job_id] = Job(event.job_id, "RUNNING", event.stage_ids, event.submission_time)
         job.properties = own
+        job.job_group, job.stream_id = properties.get("spark.jobGroup.id"), properties.get("sql.streaming.queryId")
+        job.job_tags = tags.split(",") if (tags := properties.get("spark.job.tags")) else []
+        job.stream_batch_id = int(batch) if (batch := properties.get("streaming.sql.batchId")) else None
         self._saw(event.submission_time)
         query_id = int(properties.get("spark.sql.execution.id") or -1)
+        # A query has the description already.
+        if query_id < 0 and (description := properties.get("spark.job.description")):
+            job.description = self._privacy.short_text(description, MAX_DESCRIPTION_CHARS)
         if query_id in self._queries:
             self._queries[query_id].jobs.append(job)
             for stage_id in event.stage_ids:
@@ -162,7 +187,15 @@ class Replay:
         key = (info.stage_id, info.stage_attempt_id)
         if key not in self._stages:
             self._stages[key] = StageTally(info)
-        return self._stages[key]
+        tally = self._stages[key]
+        if info.rdd_info and not tally.rdd_ids:
+            tally.rdd_ids = self._rdds.add(info)
+        # It holds on to the whole line.
+        info.rdd_info = _NOTHING
+        return tally
+
+    def _on_unpersist(self, event: events.UnpersistRdd) -> None:
+        self._rdds.unpersist(event.rdd_id)
 
     def _on_stage_submitted(self, event: events.StageEvent) -> None:
         info = event.stage_info
@@ -211,8 +244,15 @@ class Replay:
             executor.remove_reason = event.removed_reason and error_summary(event.removed_reason)
         self._saw(event.timestamp)
 
-    def _on_block_manager_added(self, event: events.BlockManagerAdded) -> None:
-        self._executor(event.block_manager_id.executor_id, event.timestamp)
+    def _on_block_manager_added(self, event: events.BlockManagerEvent) -> None:
+        executor = self._executor(event.block_manager_id.executor_id, event.timestamp)
+        executor.host, executor.block_manager_remove_time = event.block_manager_id.host, None
+        executor.max_on_heap_memory = event.maximum_onheap_memory or event.maximum_memory
+        executor.max_off_heap_memory = event.maximum_offheap_memory
+
+    def _on_block_manager_removed(self, event: events.BlockManagerEvent) -> None:
+        if executor := self._executors.get(event.block_manager_id.executor_id):
+            executor.block_manager_remove_time = event.timestamp
 
     def _on_stage_executor_metrics(self, event: events.StageExecutorMetrics) -> None:
         if event.executor_id in self._executors:
@@ -252,6 +292,10 @@ def _raise_peaks(executor: Executor, sample: PeakMemory) -> None:
     executor.peak_memory_metrics = PeakMemory(*map(max, astuple(peaks), astuple(sample)))
 
 
+def _in_sessions(handle: Callable[[SessionTally, Any], None]) -> Callable[[Replay, Any], None]:
+    return lambda replay, event: handle(replay.sessions, event)
+
+
 _EVENTS: dict[str, tuple[type, Callable[[Replay, Any], None]]] = {
     "SparkListenerLogStart": (events.LogStart, Replay._on_log_start),
     "DBCEventLoggingListenerMetadata": (events.LogStart, Replay._on_log_start),
@@ -265,13 +309,17 @@ _EVENTS: dict[str, tuple[type, Callable[[Replay, Any], None]]] = {
     "SparkListenerTaskEnd": (events.TaskEnd, Replay._on_task_end),
     "SparkListenerExecutorAdded": (events.ExecutorAdded, Replay._on_executor_added),
     "SparkListenerExecutorRemoved": (events.ExecutorRemoved, Replay._on_executor_removed),
-    "SparkListenerBlockManagerAdded": (events.BlockManagerAdded, Replay._on_block_manager_added),
+    "SparkListenerBlockManagerAdded": (events.BlockManagerEvent, Replay._on_block_manager_added),
+    "SparkListenerBlockManagerRemoved": (events.BlockManagerEvent, Replay._on_block_manager_removed),
+    "SparkListenerResourceProfileAdded": (events.ResourceProfileAdded, Replay._on_resource_profile),
+    "SparkListenerUnpersistRDD": (events.UnpersistRdd, Replay._on_unpersist),
     "SparkListenerStageExecutorMetrics": (events.StageExecutorMetrics, Replay._on_stage_executor_metrics),
     "SparkListenerExecutorMetricsUpdate": (events.ExecutorMetricsUpdate, Replay._on_executor_metrics),
     f"{_SQL}SQLExecutionStart": (events.ExecutionStart, Replay._on_execution_start),
     f"{_SQL}SQLAdaptiveExecutionUpdate": (events.PlanUpdate, Replay._on_plan_update),
     f"{_SQL}DriverAccumUpdates": (events.DriverAccumUpdates, Replay._on_driver_values),
     f"{_SQL}SQLExecutionEnd": (events.ExecutionEnd, Replay._on_execution_end),
+    **{name: (shape, _in_sessions(handle)) for name, (shape, handle) in SESSION_EVENTS.items()},
 }
 _HANDLERS: dict[bytes, tuple[Callable[[bytes], Any], Callable[[Replay, Any], None]]] = {
     name.encode(): (msgspec.json.Decoder(shape).decode, handle) for name, (shape, handle) in _EVENTS.items()

@@ -3,8 +3,9 @@
 from array import array
 from collections import Counter
 
-from ..privacy import error_summary
+from ..privacy import error_summary, user_frames
 from ..snapshot import (
+    ExecutorShare,
     InputQuantiles,
     OutputQuantiles,
     ShuffleReadQuantiles,
@@ -14,9 +15,11 @@ from ..snapshot import (
     TaskQuantiles,
 )
 from .events import StageInfo, TaskEnd, TaskEndReason
+from .task_timing import task_timing, telling_shares
 
 _RUN, _CPU, _GC, _MEMORY_SPILL, _DISK_SPILL, _INPUT, _OUTPUT, _SHUFFLE_READ, _SHUFFLE_WRITE = range(9)
-_WIDTH = 9
+_DESERIALIZE, _RESULT, _RECORDS, _FETCH_WAIT, _WRITE_TIME, _LAUNCH, _FINISH = range(9, 16)
+_WIDTH = 16
 _MAX_DISTINCT_ERRORS = 50
 
 
@@ -37,10 +40,13 @@ class StageTally:
         self._errors: Counter[str] = Counter()
         self._kills: Counter[str] = Counter()
         self._failed_ms = 0
+        # Tasks, run time and bytes read, by executor.
+        self._shares: dict[str, list[int]] = {}
+        self.rdd_ids: list[int] = []
 
     def add(self, task: TaskEnd) -> None:
         metrics, end = task.task_metrics, task.task_end_reason
-        shuffle = metrics.shuffle_read_metrics
+        shuffle, info = metrics.shuffle_read_metrics, task.task_info
         row = [
             metrics.executor_run_time,
             metrics.executor_cpu_time,
@@ -51,14 +57,25 @@ class StageTally:
             metrics.output_metrics.bytes_written,
             shuffle.remote_bytes_read + shuffle.local_bytes_read,
             metrics.shuffle_write_metrics.shuffle_bytes_written,
+            metrics.executor_deserialize_time,
+            metrics.result_size,
+            metrics.input_metrics.records_read,
+            shuffle.fetch_wait_time,
+            metrics.shuffle_write_metrics.shuffle_write_time,
+            info.launch_time,
+            info.finish_time if info.finish_time > info.launch_time else info.launch_time,
         ]
         if end.reason == "Success":
             self._succeeded.fromlist(row)
+            share = self._shares.get(info.executor_id) or self._shares.setdefault(info.executor_id, [0, 0, 0])
+            share[0] += 1
+            share[1] += row[_RUN]
+            share[2] += row[_INPUT] + row[_SHUFFLE_READ]
             return
         # Resubmitted repeats a task that had succeeded, and whose output was lost with its executor.
         if end.reason != "Resubmitted":
             self._unsuccessful.fromlist(row)
-        self._failed_ms += max(0, task.task_info.finish_time - task.task_info.launch_time)
+        self._failed_ms += row[_FINISH] - row[_LAUNCH]
         if end.reason in ("TaskKilled", "TaskCommitDenied"):
             counts, message = self._kills, error_summary(end.kill_reason or end.reason)
         else:
@@ -67,7 +84,8 @@ class StageTally:
 
     def document(self) -> Stage:
         info = self.info
-        totals = [sum(self._succeeded[c::_WIDTH]) + sum(self._unsuccessful[c::_WIDTH]) for c in range(_WIDTH)]
+        rows = self._succeeded + self._unsuccessful if self._unsuccessful else self._succeeded
+        totals = [sum(rows[column::_WIDTH]) for column in range(_LAUNCH)]
         return Stage(
             stage_id=info.stage_id,
             attempt_id=info.stage_attempt_id,
@@ -93,6 +111,17 @@ class StageTally:
             killed_tasks_summary=dict(self._kills),
             failed_task_time=self._failed_ms,
             task_errors=[TaskError(message, count) for message, count in self._errors.items()],
+            details=user_frames(info.details),
+            parent_ids=info.parent_ids,
+            rdd_ids=self.rdd_ids,
+            resource_profile_id=info.resource_profile_id,
+            executor_deserialize_time=totals[_DESERIALIZE],
+            result_size=totals[_RESULT],
+            input_records=totals[_RECORDS],
+            shuffle_fetch_wait_time=totals[_FETCH_WAIT],
+            shuffle_write_time=totals[_WRITE_TIME],
+            task_timing=task_timing(rows[_LAUNCH::_WIDTH], rows[_FINISH::_WIDTH]) if rows else None,
+            executor_shares=telling_shares([ExecutorShare(key, *share) for key, share in self._shares.items()]),
         )
 
     def _distributions(self) -> TaskQuantiles:

@@ -11,8 +11,9 @@ from ...settings.sources import CollectSettings, SourceSettings
 from ..clock import clock_fault
 from ..event_log.reader import ReadOptions, read_archive
 from ..failures import DownloadRefused, RunUnreadable, SourceUnavailable
-from ..snapshot import ALL_PARTS, Application, Document, Gap, PackedSnapshot, pack
-from ..workers import in_worker_process
+from ..snapshot import ALL_PARTS, LOG_ONLY_PARTS, Application, Document, Gap, PackedSnapshot, pack
+from ..source import Listing, SourceEntry
+from ..workers import call_here, in_worker_process
 from .http import RequestFailed, ServerConnection
 from .summaries import SummaryReader
 
@@ -58,49 +59,75 @@ def _server_time(moment: datetime) -> str:
     return f"{moment.isoformat(timespec='milliseconds')}GMT"
 
 
+def _finished(applications: list[_Application]) -> list[ListedAttempt]:
+    attempts = {
+        (application.id, attempt.attempt_id): ListedAttempt(
+            application.id,
+            attempt.attempt_id,
+            application.name,
+            hours.from_epoch_ms(attempt.start_time_epoch),
+            hours.from_epoch_ms(attempt.end_time_epoch),
+            attempt.spark_user,
+            attempt.app_spark_version,
+        )
+        for application in applications
+        for attempt in application.attempts
+        if attempt.completed
+    }
+    return list(attempts.values())
+
+
 class HistoryServer:
-    def __init__(self, settings: SourceSettings, collect: CollectSettings) -> None:
+    lists_end_times = True
+
+    def __init__(self, settings: SourceSettings, collect: CollectSettings, *, in_this_process: bool = False) -> None:
         self.settings = settings
+        self.concurrency = settings.concurrency
         self._options = ReadOptions.of(collect)
         self._connection = ServerConnection(settings)
         self._summaries = SummaryReader(self._connection, self._options.privacy)
+        self._call = call_here if in_this_process else in_worker_process
         self._outage: SourceUnavailable | None = None
-        # From the last listing: how many attempts had not finished, and those whose times cannot be right.
-        self.running_count = 0
-        self.misdated: dict[ListedAttempt, str] = {}
+        self._listed: dict[str, ListedAttempt] = {}
 
-    def list_finished(self, start: datetime | None, end: datetime | None) -> list[ListedAttempt]:
-        """The attempts that ended from `start` up to, but not including, `end`."""
+    def listing(self, start: datetime | None, end: datetime | None) -> Listing:
         window = {"minEndDate": _server_time(start)} if start else {}
         if end:
             window["maxEndDate"] = _server_time(end - timedelta(milliseconds=1))
         # An application whose latest attempt is incomplete hides its finished ones from status=completed.
         applications = self._list(status="running") + self._list(status="completed", **window)
-        attempts = {
-            (application.id, attempt.attempt_id): ListedAttempt(
-                application.id,
-                attempt.attempt_id,
-                application.name,
-                hours.from_epoch_ms(attempt.start_time_epoch),
-                hours.from_epoch_ms(attempt.end_time_epoch),
-                attempt.spark_user,
-                attempt.app_spark_version,
-            )
-            for application in applications
-            for attempt in application.attempts
-            if attempt.completed
-        }
-        self.running_count = len({(a.id, t.attempt_id) for a in applications for t in a.attempts if not t.completed})
-        self.misdated = {attempt: fault for attempt in attempts.values() if (fault := attempt.clock_fault)}
-        return [
-            attempt
-            for attempt in attempts.values()
-            if (start or datetime.min) <= attempt.ended_at < (end or datetime.max) and attempt not in self.misdated
-        ]
+        entries = list(map(self._entry, _finished(applications)))
+        return Listing(
+            [e for e in entries if not e.error and (start or datetime.min) <= e.updated_at < (end or datetime.max)],
+            misdated=[entry for entry in entries if entry.error],
+            running_count=len({(a.id, t.attempt_id) for a in applications for t in a.attempts if not t.completed}),
+        )
 
-    def fetch(self, attempt: ListedAttempt) -> list[PackedSnapshot]:
+    def entries_before(self, start: datetime) -> list[SourceEntry]:
+        older = self.listing(None, start)
+        return older.entries + older.misdated
+
+    def entries_of(self, app_id: str) -> list[SourceEntry]:
+        """One application's finished attempts, without listing the others."""
+        try:
+            application = self._connection.get_json(f"/applications/{quote(app_id, safe='')}", _Application)
+        except RequestFailed as error:
+            if error.status == 404:
+                raise RunUnreadable(f"{self.settings.history_server} has no application '{app_id}'") from None
+            raise
+        if not (attempts := _finished([application])):
+            raise RunUnreadable(f"{app_id} has not finished; to explain it so far, give the path of its event log")
+        return list(map(self._entry, attempts))
+
+    def _entry(self, attempt: ListedAttempt) -> SourceEntry:
+        self._listed[attempt.path] = attempt
+        named = (attempt.path, self.settings.fetch, attempt.app_id, attempt.attempt_id)
+        return SourceEntry(*named, attempt.ended_at, attempt.started_at, error=attempt.clock_fault)
+
+    def fetch(self, entry: SourceEntry) -> list[PackedSnapshot]:
         if self._outage:
             raise self._outage
+        attempt = self._listed[entry.origin]
         try:
             return self._from_log(attempt) if self.settings.fetch == "logs" else self._from_summaries(attempt)
         except RequestFailed as error:
@@ -133,6 +160,7 @@ class HistoryServer:
             has_recorded_end=True,
             gaps=[] if has_start else [Gap(ALL_PARTS, "the server has no plausible start; check the driver's clock")],
             has_recorded_start=has_start,
+            unavailable=[Gap(LOG_ONLY_PARTS, "the REST API does not give this; use --fetch logs")],
         )
         return [pack(self._summaries.read(attempt.path, application), self._options.privacy)]
 
@@ -148,7 +176,7 @@ class HistoryServer:
                 raise (RunUnreadable if error.status == 404 else DownloadRefused)(
                     f'{error}. If this server does not allow log downloads, use --fetch api (fetch = "api")'
                 ) from None
-            snapshots = in_worker_process(read_archive, archive.name, self._options)
+            snapshots = self._call(read_archive, archive.name, self._options)
         key = (attempt.app_id, attempt.attempt_id)
         for snapshot in snapshots:
             application = snapshot.application

@@ -7,9 +7,9 @@ from itertools import count
 import msgspec
 
 from ... import hours
-from ..execution_encoder import ExecutionEncoder
+from ..execution_encoder import MAX_DESCRIPTION_CHARS, ExecutionEncoder
 from ..plan_text import describe_nodes
-from ..privacy import Privacy, error_summary
+from ..privacy import Privacy, error_summary, user_frames
 from ..snapshot import (
     Application,
     Document,
@@ -127,7 +127,10 @@ class SummaryReader:
         for timed in timeline:
             timed.submission_time = _epoch_ms(timed.submission_time)
             timed.completion_time = _epoch_ms(timed.completion_time)
+        for job in jobs:
+            job.description = job.description and self._privacy.short_text(job.description, MAX_DESCRIPTION_CHARS)
         for stage in stages:
+            stage.details = user_frames(stage.details)
             stage.failure_reason = stage.failure_reason and error_summary(stage.failure_reason)
             stage.killed_tasks_summary = {error_summary(r): n for r, n in stage.killed_tasks_summary.items()}
         for executor in executors:
@@ -138,7 +141,7 @@ class SummaryReader:
         application.gaps += _retention_gaps(jobs, stages, outlines, executors)
         if self._lost_tasks(path, stages):
             application.gaps.append(Gap(["tasks"], _dropped("tasks of a stage", "spark.ui.retainedTasks")))
-        environment = Environment(self._privacy.settings(dict(properties)))
+        environment = Environment(self._privacy.application_settings(dict(properties)))
         return Snapshot(application, jobs, stages, list(sql.values()), executors, environment)
 
     def _executions(self, path: str) -> Iterator[_Execution]:

@@ -6,14 +6,17 @@ alter table sources add column running_runs bigint;  -- Attempts that a server l
 alter table sources add column left_out_runs bigint;  -- Runs or logs that are too old for the sensor to collect.
 alter table sources add column left_out_counted_at timestamp;  -- When those were counted.
 
-alter table hours add column derived_with varchar;  -- What, beside the snapshots, decided how deriving went.
+alter table hours add column derived_with varchar;  -- A digest of the code and settings behind the metric tables.
+alter table hours add column derived_within varchar;  -- DuckDB's memory limit when they were made.
 alter table hours add column source_faults varchar[];  -- What was wrong with the sources at the last collection.
 alter table hours add column unmet_expectations map(varchar, varchar[]);  -- By table, what its last check found.
 alter table hours add column needs_showing boolean;  -- Whether Dagster's history lacks the hour's stored results.
 
 alter table collected_runs add column has_recorded_start boolean;  -- Whether the log has an application-start event.
 alter table collected_runs add column cluster_id varchar;  -- On Databricks, its cluster. Two can give out one id.
-update collected_runs set has_recorded_start = not is_partial;
+alter table collected_runs add column snapshot_version integer;  -- The format of its snapshot.
+alter table collected_runs add column unavailable struct(parts varchar[], reason varchar)[];  -- What its route lacks.
+update collected_runs set has_recorded_start = not is_partial, snapshot_version = 1;
 update collected_runs set cluster_id = settings['spark.databricks.clusterUsageTags.clusterId']
 from run_settings where run_settings.run_id = collected_runs.run_id;
 
@@ -22,6 +25,7 @@ update applications set environment = source;
 
 comment on column run_settings.varying is 'Job properties that have several values, or that only some jobs set.';
 
+alter table stages add column parent_stage_ids bigint[];  -- The stages whose shuffles it reads. Needs the part lineage.
 alter table findings add column other_subject_keys varchar[];  -- Where else the run may have the fault, unreported.
 alter table rule_results add column judged_limits varchar;  -- The limits that were applied, as a JSON object.
 
@@ -90,3 +94,13 @@ where ids.problem_id != base_id and state = 'wont_do';
 -- Version 1 dropped one of two Databricks clusters with the same application id. Such logs are read again.
 delete from event_logs
 where path like '%/eventlog' and (source, path) not in (select (source, origin) from collected_runs);
+
+-- One row per fault of the pipeline that has yet to go into an alert.
+create table pending_troubles (
+    what varchar not null,  -- What failed.
+    detail varchar not null,  -- Why.
+    hour timestamp  -- The hour that it failed for, if any.
+);
+
+alter table announced rename column news to dedup_key;
+alter table tickets rename column told to dedup_keys;

@@ -134,15 +134,17 @@ def unify_owner_spellings(db: Database) -> None:
     )
 
 
-def identify_runs(db: Database, settings: Settings, hour: datetime | None = None) -> int:
+def identify_runs(
+    db: Database, settings: Settings, first: datetime = datetime.min, last: datetime = datetime.max
+) -> int:
     """Names the runs that have no job and owner yet, or got them under other settings. Returns how many."""
     environments = _note_environments(db, settings)
     shared = [sorted(environments.items())] if environments else []
     digest = hashlib.sha1(repr((settings.job_patterns, settings.owner_rules, list(settings.owners), *shared)).encode())
     parameters = {
         "digest": digest.hexdigest()[:16],
-        "first": hour or datetime.min,
-        "last": hour or datetime.max,
+        "first": first,
+        "last": last,
     }
     in_range = "partition_hour between $first and $last"
     query = f"""

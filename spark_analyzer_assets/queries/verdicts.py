@@ -6,13 +6,13 @@ from datetime import datetime
 from duckdb import DuckDBPyConnection as Database
 
 from .. import hours
-from ..collecting.coverage import coverage, has_left_out_everything
 from ..judging.evaluate import BROKEN
 from ..judging.rule_book import RuleBook
-from ..settings import Settings
+from ..problems.mutes import unmuted_findings
 from ..units import counted
+from ..warehouse.records import AttributedFinding
 from ..warehouse.rows import Row, fetch
-from .mutes import unmuted_findings
+from .coverage import coverage, has_left_out_everything
 
 
 @dataclass(frozen=True)
@@ -21,20 +21,19 @@ class Verdict:
     passed: bool
     description: str
     # Those that are not muted, worst first.
-    findings: list[Row]
+    findings: list[AttributedFinding]
     unseen_runs: int
 
 
 def rule_verdicts(
     db: Database,
-    settings: Settings,
     book: RuleBook,
     rules: list[str],
     span: tuple[datetime, datetime],
     note: str | None,
 ) -> list[Verdict]:
     """`span` is the first and the last hour. `note` says what lies outside all hours, in case these are empty."""
-    findings = unmuted_findings(db, settings, *span, rules)
+    findings = unmuted_findings(db, book, *span, rules)
     tallies = fetch(
         db,
         """select rule, count(*) as judged, count(*) filter (outcome = 'found') as found,
@@ -66,7 +65,7 @@ def rule_verdicts(
     return verdicts
 
 
-def _worst(findings: list[Row]) -> str:
+def _worst(findings: list[AttributedFinding]) -> str:
     worst = findings[0]
     fix = f"Mend its cause, {worst.cause_rule}." if worst.cause_rule else worst.advice
     others = f" For the other {len(findings) - 1:,}, use spark-analyzer explain." if len(findings) > 1 else ""

@@ -1,35 +1,33 @@
 """Notices silence: hours that never ran, and sources that have stopped listing runs."""
 
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from duckdb import DuckDBPyConnection as Database
 
 from .. import hours
-from ..warehouse.rows import milestone
-from .catch_up import AUTOMATION_STARTED, changed_hours, unvisited_hours
-
-if TYPE_CHECKING:
-    from ..deployment import Deployment
+from ..collecting.watching import AUTOMATION_STARTED
+from ..settings import Settings
+from ..warehouse.rows import fetch_column, milestone
+from .due import unvisited_hours
 
 _GRACE = 2 * hours.HOUR
 
 
-def missing_hours(db: Database, deployment: "Deployment") -> list[datetime]:
+def missing_hours(db: Database, settings: Settings, first_hour: datetime) -> list[datetime]:
     """Closed for two hours and still not collected, or not judged. Without the daemon no hour is owed."""
     started_at, before = milestone(db, AUTOMATION_STARTED), hours.hour_of(hours.now()) - _GRACE
     if started_at is None or started_at > hours.now() - _GRACE:
         return []
-    behind = {hour for hour in changed_hours(db) if deployment.first_hour() <= hour < before}
-    return sorted(behind.union(unvisited_hours(db, deployment, before)))
+    behind = "select partition_hour from hours where judged_revision is distinct from revision and partition_hour < ?"
+    return sorted({*fetch_column(db, behind, [before]), *unvisited_hours(db, settings, first_hour, before)})
 
 
-def quiet_sources(db: Database, deployment: "Deployment") -> dict[str, datetime | None]:
+def quiet_sources(db: Database, settings: Settings, sources: list[str]) -> dict[str, datetime | None]:
     """By name, with the hour of each one's last run."""
     started_at = milestone(db, AUTOMATION_STARTED)
     if started_at is None:
         return {}
-    limit = hours.now() - deployment.settings.alerts.source_quiet_after
+    limit = hours.now() - settings.alerts.source_quiet_after
     # What a source lists counts too, because a run that two sources have is stored under only one.
     query = """select source, max(hour) from (
                    select source, partition_hour as hour from collected_runs
@@ -37,7 +35,7 @@ def quiet_sources(db: Database, deployment: "Deployment") -> dict[str, datetime 
                ) group by source"""
     newest = dict(db.execute(query).fetchall())
     return {
-        source.name: newest.get(source.name)
-        for source in deployment.sources
-        if max(newest.get(source.name, datetime.min) + hours.HOUR, started_at) < limit
+        name: newest.get(name)
+        for name in sources
+        if max(newest.get(name, datetime.min) + hours.HOUR, started_at) < limit
     }

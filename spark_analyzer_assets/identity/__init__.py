@@ -1,0 +1,1 @@
+"""Which recurring job a run belongs to, and whose it is."""

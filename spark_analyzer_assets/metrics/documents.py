@@ -1,0 +1,94 @@
+"""Loads a batch of snapshots into one temporary table per kind of document, a piece at a time.
+
+As one value, a large application's snapshot would need many times its size in memory.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+import msgspec
+import zstandard
+from duckdb import DuckDBPyConnection as Database
+from msgspec import Raw, inspect
+
+from ..sources.snapshot import Application, Environment, Execution, Executor, Job, Stage
+from ..warehouse.rows import parsing_lines
+
+_CHUNK_BYTES = 16 << 20
+_SQL_TYPES = {inspect.IntType: "bigint", inspect.FloatType: "double", inspect.BoolType: "boolean"}
+
+
+class _Undecoded(msgspec.Struct):
+    application: Raw
+    environment: Raw
+    jobs: list[Raw]
+    stages: list[Raw]
+    executors: list[Raw]
+    sql: list[Raw]
+
+
+class _Run(msgspec.Struct):
+    application: Application
+    environment: Environment
+
+
+_decode = msgspec.json.Decoder(_Undecoded).decode
+
+
+@cache
+def _words_in_sql() -> frozenset[str]:
+    return frozenset(
+        word for file in Path(__file__).parent.glob("*.sql") for word in re.findall(r"\w+", file.read_text("utf-8"))
+    )
+
+
+def _shape(kind: inspect.Type) -> object:
+    """A type as `from_json` wants it, with only the fields that some SQL file names."""
+    match kind:
+        case inspect.StructType():
+            return {f.encode_name: _shape(f.type) for f in kind.fields if f.encode_name in _words_in_sql()}
+        case inspect.ListType():
+            return [_shape(kind.item_type)]
+        case inspect.UnionType():
+            return _shape(kind.types[0])
+        case inspect.DictType():
+            return f"map(varchar, {_shape(kind.value_type)})"
+    return _SQL_TYPES.get(type(kind), "varchar")
+
+
+@cache
+def _parsing(kind: type) -> str:
+    return parsing_lines({"run_id": "varchar", "document": _shape(inspect.type_info(kind))})
+
+
+def _chunks(documents: Iterable[tuple[bytes, Raw | bytes]]) -> Iterator[str]:
+    """Always at least one."""
+    lines = bytearray()
+    for run_id, document in documents:
+        if len(lines) > _CHUNK_BYTES:
+            yield lines.decode()
+            lines.clear()
+        lines += b'{"run_id":%b,"document":%b}\n' % (run_id, document)
+    yield lines.decode()
+
+
+def _load(batch: Database, table: str, kind: type, documents: Iterable[tuple[bytes, Raw | bytes]]) -> int:
+    for chunk, lines in enumerate(_chunks(documents)):
+        target = f"insert into {table}" if chunk else f"create temp table {table} as"
+        batch.execute(f"{target} select {chunk} as chunk, run_id, unnest(document) from ({_parsing(kind)})", [lines])
+    return chunk + 1
+
+
+def load_documents(batch: Database, packed_by_run_id: dict[str, bytes]) -> int:
+    """Returns how many chunks the executions took. Each execution is whole in one."""
+    runs = [
+        (msgspec.json.encode(key), _decode(zstandard.decompress(packed))) for key, packed in packed_by_run_id.items()
+    ]
+    heads = ((key, b'{"application":%b,"environment":%b}' % (run.application, run.environment)) for key, run in runs)
+    _load(batch, "head_documents", _Run, heads)
+    _load(batch, "job_documents", Job, ((key, job) for key, run in runs for job in run.jobs))
+    _load(batch, "listed_stage_documents", Stage, ((key, stage) for key, run in runs for stage in run.stages))
+    _load(batch, "executor_documents", Executor, ((key, one) for key, run in runs for one in run.executors))
+    return _load(batch, "sql_documents", Execution, ((key, query) for key, run in runs for query in run.sql))

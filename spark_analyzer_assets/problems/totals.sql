@@ -1,0 +1,40 @@
+-- Each problem of a slice, with its status and totals.
+with totals as (
+    select
+        problem_id,
+        count(*) as run_count,
+        max(ended_at) as last_seen_at,
+        max_by(finding_row, (ended_at, run_id), 3) as recent_finding_rows,
+        max_by(run_id, (ended_at, run_id)) as last_run_id,
+        -- A job that did not run this week is spread over the weeks since it was first seen.
+        if(
+            last_seen_at > getvariable('as_of') - interval 7 days,
+            null,
+            epoch(getvariable('as_of') - min(ended_at)) / (7 * 86400)
+        ) as weeks,
+        sum(columns(['wasted_core_seconds', 'wasted_gib_hours', 'waste'])) as 'all_\0',
+        sum(columns(['wasted_core_seconds', 'wasted_gib_hours', 'waste']))
+            filter (ended_at > getvariable('as_of') - interval 7 days) as 'week_\0',
+        arg_max(waste, (ended_at, run_id)) as last_waste
+    from sightings
+    where is_cause
+    group by problem_id
+),
+
+daily as (
+    select problem_id, list({'day': day, 'equivalent_core_seconds': waste} order by day) as daily_waste
+    from (select problem_id, ended_at::date as day, round(sum(waste), 1) as waste from sightings where is_cause group by all)
+    group by problem_id
+)
+
+select
+    statuses.*, followed.* exclude (problem_id, threshold, fewest_stages), daily_waste, judged_limits,
+    run_count, last_seen_at, last_run_id, recent_finding_rows, last_waste as last_equivalent_core_seconds,
+    if(has_ended, 0, coalesce(week_wasted_core_seconds, all_wasted_core_seconds / weeks)) as weekly_wasted_core_seconds,
+    if(has_ended, 0, coalesce(week_wasted_gib_hours, all_wasted_gib_hours / weeks)) as weekly_wasted_gib_hours,
+    if(has_ended, 0, coalesce(week_waste, all_waste / weeks)) as weekly_equivalent_core_seconds
+from statuses
+join followed using (problem_id)
+join totals using (problem_id)
+join daily using (problem_id)
+left join (select problem_id, run_id as last_run_id, judged_limits from last_limits) using (problem_id, last_run_id)

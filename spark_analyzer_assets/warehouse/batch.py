@@ -1,0 +1,45 @@
+"""A connection on which each metric table holds only the runs being analysed.
+
+On the warehouse's own connection, a table's name always means all that is stored. Metric SQL and rules run on this one,
+where it always means the batch. Names of other tables, and those written `warehouse.main.NAME`, reach the stored ones.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+
+import duckdb
+from duckdb import DuckDBPyConnection as Database
+
+from .tables import METRIC_TABLES
+
+
+@contextmanager
+def open_batch(db: Database) -> Iterator[Database]:
+    """The warehouse's connection sees the batch's tables as `batch.NAME`."""
+    db.execute("attach ':memory:' as batch")
+    try:
+        with db.cursor() as batch:
+            batch.execute("set search_path = 'batch.main,warehouse.main'; set enable_progress_bar = false")
+            yield batch
+    finally:
+        # After a fatal error, that error is the one to report.
+        with suppress(duckdb.FatalException):
+            db.execute("detach batch")
+
+
+def fill_batch(batch: Database, chosen: list[datetime], tables: tuple[str, ...] = METRIC_TABLES) -> None:
+    """With the stored rows of some hours. A run whose detail retention has removed is left out."""
+    span = f"partition_hour between '{min(chosen)}' and '{max(chosen)}'"
+    batch.execute(
+        f"""create or replace table batch.detailed_runs as
+            select distinct run_id from warehouse.main.applications
+            where {span} and list_contains(?, partition_hour)
+                and (stage_count = 0 or run_id in (select run_id from warehouse.main.stages where {span}))""",
+        [chosen],
+    )
+    for table in tables:
+        batch.execute(
+            f"create or replace table batch.{table} as "
+            f"from warehouse.main.{table} where {span} and run_id in (from detailed_runs)"
+        )

@@ -1,0 +1,177 @@
+"""Typed rows of the tables that cross a package's edge. migrations/ says what each column means."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+FIXED = "fixed"
+# Its limit was changed, and the job is under the new one. Nothing was proven or saved.
+WITHIN_LIMIT = "within_limit"
+
+
+@dataclass(frozen=True, kw_only=True)
+class OfRun:
+    run_id: str
+    source: str
+    app_id: str
+    attempt_id: str
+    partition_hour: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Application(OfRun):
+    name: str
+    job: str | None
+    owner: str | None
+    job_reason: str
+    owner_reason: str
+    environment: str
+    spark_user: str
+    started_at: datetime
+    ended_at: datetime
+    duration_seconds: float
+    has_recorded_end: bool
+    spark_version: str
+    platform: str
+    is_interactive: bool
+    last_job_failed: bool
+    stage_count: int
+    task_count: int
+    task_seconds: float
+    gc_seconds: float
+    core_seconds: float
+    busy_core_seconds: float
+    driver_only_seconds: float
+    driver_only_core_seconds: float
+    input_bytes: int
+    output_bytes: int
+    shuffle_write_bytes: int
+    disk_spill_bytes: int
+    is_partial: bool
+    gaps: list[dict[str, Any]]
+    url: str | None
+    identified_with: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding(OfRun):
+    rule: str
+    subject: str
+    subject_key: str
+    value: float
+    threshold: float
+    unit: str
+    message: str
+    advice: str
+    url: str | None
+    wasted_core_seconds: float
+    wasted_gib_hours: float
+    stage_id: int | None
+    execution_id: int | None
+    evidence: str
+    other_subject_keys: list[str] | None = None
+    # These are known once the run's other findings are.
+    severity: str = "warning"
+    equivalent_core_seconds: float = 0.0
+    wasted_cost: float | None = None
+    cause_rule: str | None = None
+    cause_subject: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AttributedFinding(Finding):
+    """A finding with its run, and the problem that it belongs to."""
+
+    app_name: str
+    job: str | None
+    spark_user: str
+    ended_at: datetime
+    problem_id: str
+    problem_job: str | None
+    is_declined: bool | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleResult(OfRun):
+    rule: str
+    outcome: str
+    reason: str | None
+    judged_limits: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CollectionFailure:
+    source: str
+    app_id: str
+    attempt_id: str
+    partition_hour: datetime
+    error: str
+    tries: int
+    last_tried_at: datetime
+    origin: str
+    tried_as: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    problem_id: str
+    job: str | None
+    owner: str | None
+    environment: str
+    shares_job_name: bool
+    rule: str
+    subject: str
+    subject_key: str
+    status: str
+    status_since: datetime
+    episode_started_at: datetime
+    has_relapsed: bool
+    last_run_id: str
+    last_run_started_at: datetime
+    last_equivalent_core_seconds: float
+    judged_limits: str | None
+    first_seen_at: datetime
+    last_seen_at: datetime
+    run_count: int
+    clean_run_count: int
+    weekly_wasted_core_seconds: float
+    weekly_wasted_gib_hours: float
+    weekly_equivalent_core_seconds: float
+    weekly_wasted_cost: float | None
+    core_seconds_before: float | None
+    core_seconds_after: float | None
+    duration_seconds_before: float | None
+    duration_seconds_after: float | None
+    input_bytes_before: float | None
+    input_bytes_after: float | None
+    reader_jobs: list[str] | None
+    is_interactive: bool
+    mute_reason: str | None
+    ticket: str | None
+    ticket_url: str | None
+    app_name: str
+    value: float
+    threshold: float
+    unit: str
+    message: str
+    advice: str
+    url: str | None
+    evidence: str
+    recent_runs: list[dict[str, Any]]
+
+    @property
+    def is_open(self) -> bool:
+        return self.status not in (FIXED, WITHIN_LIMIT)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ticket:
+    problem_id: str
+    state: str
+    owner: str | None
+    attempted_at: datetime
+    state_since: datetime
+    dedup_keys: list[str]
+    issue_id: str | None = None
+    issue_key: str | None = None
+    url: str | None = None
