@@ -1,17 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint requirements.lock
+PYTEST := $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 SPARK_VERSIONS := 3.5.10 4.3.0
 
-.PHONY: demo install test lint spark docs bench wheel-check lock
+.PHONY: demo install test test-servers lint spark docs bench wheel-check lock
 
 demo: install
 	$(BIN)/spark-analyzer demo
 
 install: .venv/installed
 
-test: .venv/installed-dev $(if $(shell command -v java),spark)
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
+test: .venv/installed-dev
+	$(PYTEST) -m "not servers"
+
+test-servers: .venv/installed-dev $(if $(shell command -v java),spark)
+	$(PYTEST) -m servers
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

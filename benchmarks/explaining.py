@@ -25,7 +25,7 @@ def measure_explain(scratch: Path) -> None:
     peer, ours = yardsticks.peer_programs(), Path(sys.executable).with_name("spark-analyzer")
     # As an installation does.
     compileall.compile_dir(spark_analyzer_assets.__path__[0], quiet=1)
-    sizes = {"small.json": ("hot_key_join", 12), "large.json": ("crumbs", 28)}
+    sizes = {"small.json": ("hot_key_join", 4), "large.json": ("crumbs", 28)}
     logs = {name: b"".join(fleet.with_more_tasks(*size)) for name, size in sizes.items()}
     for name, text in logs.items():
         (scratch / name).write_bytes(text)

@@ -22,7 +22,7 @@ _STAGES = 3
 
 def _with_open_problems(folder: Path, count: int, end: datetime) -> Fleet:
     """Each job runs once a day, and has its finding every time."""
-    fleet = Fleet(folder)
+    fleet = Fleet(folder, on_disk=True)
     fleet.record([run("job", end, 2, owner="team")])
     fleet.refresh()
     with fleet.deployment().warehouse.connect() as db:
@@ -93,7 +93,7 @@ def _many_queries(count: int, end: datetime) -> Iterator[dict[str, Any]]:
 
 def measure_many_queries(scratch: Path, hour: datetime) -> None:
     for count in (12_500, 25_000, 50_000):
-        fleet = Fleet(scratch / f"queries-{count}")
+        fleet = Fleet(scratch / f"queries-{count}", on_disk=True)
         with zstandard.open(fleet.logs / "local-1.zstd", "wb") as file:
             for event in _many_queries(count, hour + timedelta(minutes=40)):
                 file.write(msgspec.json.encode(event) + b"\n")

@@ -1,3 +1,4 @@
+import gc
 import shutil
 from datetime import datetime, timedelta
 
@@ -17,6 +18,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+gc.set_threshold(200_000)
 
 
 @pytest.fixture(scope="session")
@@ -25,8 +27,13 @@ def httpserver_listen_address():
 
 
 @pytest.fixture
-def fleet(tmp_path):
-    return Fleet(tmp_path)
+def on_disk(request):
+    return bool(request.node.get_closest_marker("on_disk"))
+
+
+@pytest.fixture
+def fleet(tmp_path, on_disk):
+    return Fleet(tmp_path, on_disk=on_disk)
 
 
 class Clock:

@@ -17,6 +17,7 @@ from spark_analyzer_assets.deployment import Deployment, SourceFlags
 from spark_analyzer_assets.home import Home
 from spark_analyzer_assets.report.render import write_report
 from spark_analyzer_assets.sources.snapshot import unpack
+from spark_analyzer_assets.warehouse.connection import MemoryWarehouse
 from spark_analyzer_assets.warehouse.rows import fetch, insert
 from tests.logs import text_of
 
@@ -24,8 +25,13 @@ COMMAND = [sys.executable, "-m", "spark_analyzer_assets.cli"]
 
 
 class Fleet:
-    def __init__(self, folder, settings="", flags=None):
-        """Without flags or sources in the settings, the source is the folder `logs`."""
+    def __init__(self, folder, settings="", flags=None, *, on_disk=False):
+        """Without flags or sources in the settings, the source is the folder `logs`.
+
+        A warehouse on disk costs a test seconds. Commands, Dagster and tests of files and locks need one.
+        """
+        self.on_disk = on_disk
+        self._memory = None if on_disk else MemoryWarehouse(folder / "home", 1 << 30)
         self.home = Home(folder / "home")
         self.logs = folder / "logs"
         for path in (self.home.path, self.logs):
@@ -40,7 +46,9 @@ class Fleet:
         self.home.settings_file.write_text(settings + source, encoding="utf-8")
 
     def deployment(self):
-        return Deployment(self.home, self.flags or SourceFlags())
+        deployment = Deployment(self.home, self.flags or SourceFlags())
+        deployment.warehouse = self._memory or deployment.warehouse
+        return deployment
 
     def add(self, log, ended_at, into=None, **changes):
         """Copies a real log, by name or as text, into the folder as a new run. Returns its application id."""
@@ -97,6 +105,7 @@ class Fleet:
 
     def all_text(self):
         """Every row of the warehouse and of the published file, with the snapshots expanded."""
+        assert self.on_disk
         texts = [unpack(packed) for packed in self.values("select zstd_json from raw_snapshots")]
         for file in self.home.path.glob("*.duckdb"):
             with duckdb.connect(file, read_only=True) as db:
@@ -107,6 +116,7 @@ class Fleet:
 
     def command(self, *arguments, env=None, **options):
         """The real command, in a process of its own."""
+        assert self.on_disk
         words = [*COMMAND, *map(str, arguments), "--home", str(self.home.path)]
         return subprocess.run(
             words, capture_output=True, text=True, env=os.environ | (env or {}), timeout=500, **options

@@ -58,6 +58,7 @@ def test_links_between_pages_hold():
     assert links and [target for page, target in links if not (page.parent / target).exists()] == []
 
 
+@pytest.mark.on_disk
 def test_the_example_queries_give_rows(fleet):
     for job in ("small_files_1500", "hive_scan_has_no_file_metrics"):
         fleet.add(job, datetime(2026, 6, 1, 12, 30))
@@ -69,6 +70,7 @@ def test_the_example_queries_give_rows(fleet):
         ] * 4
 
 
+@pytest.mark.on_disk
 def test_the_backup_command_keeps_all_that_a_restore_needs(fleet, tmp_path):
     fleet.add("spilling_sort", datetime(2026, 6, 1, 12, 30))
     fleet.analyse()
@@ -77,7 +79,7 @@ def test_the_backup_command_keeps_all_that_a_restore_needs(fleet, tmp_path):
     (script,) = blocks(ROOT / "docs" / "operations.md", "sh")
     script = script.replace("/var/lib/spark-analyzer", str(fleet.home.path)).replace("/backup", str(tmp_path))
     subprocess.run(["sh", "-ec", script], check=True)
-    restored = Fleet(tmp_path / "restored")
+    restored = Fleet(tmp_path / "restored", on_disk=True)
     subprocess.run(["tar", "xf", tmp_path / "spark-analyzer.tgz", "-C", restored.home.path], check=True)
     assert contents(restored) == contents(fleet)
     assert (restored.home.path / "rules").is_dir() and not restored.home.dagster_folder.exists()

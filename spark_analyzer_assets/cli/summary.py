@@ -6,13 +6,14 @@ from ..deployment import Deployment
 from ..problems.mutes import unmuted_findings
 from ..queries.coverage import coverage
 from ..units import counted
-from ..warehouse.rows import fetch
+from ..warehouse.rows import fetch, fetch_column
 from .findings import print_finding, symptoms_of
 from .output import print_warning, say
 
 _MOST_FINDINGS = 8
 _MOST_FAILURES = 5
-_MOST_HOURS = 48
+# The worst are picked from the newest hours that hold about this many.
+_FINDINGS_TO_PICK_FROM = 5000
 
 
 def print_summary(deployment: Deployment, start: datetime | None, end: datetime | None) -> None:
@@ -22,27 +23,29 @@ def print_summary(deployment: Deployment, start: datetime | None, end: datetime 
         (totals,) = fetch(
             db,
             f"""select
-                    max(distinct partition_hour, {_MOST_HOURS}) as latest_hours,
                     (select count(*) from findings where {within}) as findings,
                     (select count(distinct run_id) from rule_results where outcome = 'unknown' and {within}) as unseen,
                     (select max_by(app_id, (partition_hour, app_id)) from rule_results
-                     where outcome = 'unknown' and {within}) as unseen_app_id
-                from applications where {within}""",
+                     where outcome = 'unknown' and {within}) as unseen_app_id""",
             window,
         )
         seen = coverage(db, window["start"], window["end"])
         failures = fetch(db, f"from collection_failures where {within} order by partition_hour desc, app_id", window)
-        shown_hours = totals.latest_hours or []
+        shown_hours = fetch_column(
+            db,
+            f"""select partition_hour from findings where {within} group by partition_hour
+                qualify sum(count(*)) over (order by partition_hour desc) - count(*) < {_FINDINGS_TO_PICK_FROM}
+                order by partition_hour desc""",
+            window,
+        )
         findings = unmuted_findings(db, deployment.rule_book, shown_hours[-1], shown_hours[0]) if shown_hours else []
 
     # One line for each problem, however many runs have it.
     worst = list({f.problem_id: f for f in reversed(findings) if f.cause_rule is None}.values())
     worst.sort(key=lambda finding: -finding.equivalent_core_seconds)
     if worst:
-        say(
-            f"The worst findings{f' since {shown_hours[-1]:%F %R} UTC' if len(shown_hours) == _MOST_HOURS else ''}:",
-            "bold",
-        )
+        since = f" since {shown_hours[-1]:%F %R} UTC" if totals.findings > _FINDINGS_TO_PICK_FROM else ""
+        say(f"The worst findings{since}:", "bold")
     for finding in worst[:_MOST_FINDINGS]:
         print_finding(
             finding,

@@ -1,5 +1,6 @@
 """Worker processes, which parse logs on every core and keep a crash to one log."""
 
+import atexit
 import threading
 from collections.abc import Callable
 from functools import cache
@@ -26,6 +27,8 @@ def _shared_pool() -> Any:
     """One for all threads. loky's own reusable executor is one per thread."""
     import loky
 
+    # Dropped before the interpreter takes loky apart, or its clean-up prints an error.
+    atexit.register(_shared_pool.cache_clear)
     return loky.ProcessPoolExecutor(worker_count(), timeout=_IDLE_SECONDS)
 
 

@@ -49,13 +49,15 @@ class MemoryWarehouse:
         # For a few runs, more threads only add the cost of waking them.
         limits = {"temp_directory": str(folder), "memory_limit": f"{memory_limit_bytes}B", "threads": "1"}
         self._db = duckdb.connect(config=schema.CONNECTION_CONFIG | limits)
-        self._db.execute("attach ':memory:' as warehouse; use warehouse; set enable_progress_bar = false")
-        schema.migrate(self._db, describe=False)
+        self._db.execute("attach ':memory:' as warehouse")
+        with self.connect() as db:
+            schema.migrate(db, describe=False)
 
     @contextmanager
     def connect(self) -> Iterator[Database]:
-        with _interruptible():
-            yield self._db
+        with _interruptible(), self._db.cursor() as db:
+            db.execute("use warehouse; set enable_progress_bar = false")
+            yield db
 
     def close(self) -> None:
         self._db.close()

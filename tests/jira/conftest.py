@@ -26,8 +26,8 @@ def jira(flavour, monkeypatch):
 
 
 @pytest.fixture
-def desk(tmp_path, jira):
-    return Desk(tmp_path, jira)
+def desk(tmp_path, jira, on_disk):
+    return Desk(tmp_path, jira, on_disk)
 
 
 @pytest.fixture

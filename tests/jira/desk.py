@@ -15,8 +15,8 @@ def daily_runs(name, waste_hours=20, days=3, **more):
 
 
 class Desk(Fleet):
-    def __init__(self, folder, jira):
-        super().__init__(folder)
+    def __init__(self, folder, jira, on_disk=False):
+        super().__init__(folder, on_disk=on_disk)
         self.jira = jira
         self.set_up()
 

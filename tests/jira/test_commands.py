@@ -24,11 +24,13 @@ def diagnose(desk):
     return found
 
 
+@pytest.mark.on_disk
 def test_it_is_off_until_configured(fleet):
     with pytest.raises(AnalyzerError, match=r"add a \[jira\] table"):
         fleet.call(sync_tickets, apply=True)
 
 
+@pytest.mark.on_disk
 def test_preview_apply_and_doctor_through_the_command(desk, jira):
     desk.set_up('[owners.search.jira]\nfields = { priority = { name = "High" } }')
     desk.have(daily_runs("ledger"), daily_runs("index", 30, owner="search"))
@@ -57,6 +59,7 @@ def test_preview_apply_and_doctor_through_the_command(desk, jira):
 
 
 @both_flavours
+@pytest.mark.on_disk
 def test_doctor_names_each_fault_and_creates_nothing(desk, jira):
     jira.search_lag = timedelta(0)
     jira.projects |= {

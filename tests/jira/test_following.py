@@ -26,6 +26,7 @@ def days_pass(desk, clock):
     return days_pass
 
 
+@pytest.mark.on_disk
 def test_two_syncs_at_once_open_one_ticket(desk, jira, clock):
     desk.have(daily_runs("ledger"))
     with ThreadPoolExecutor() as pool:

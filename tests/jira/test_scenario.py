@@ -75,6 +75,7 @@ def kill_after_create(desk, clock, job):
 
 
 @both_flavours
+@pytest.mark.on_disk
 def test_every_fault_leaves_one_ticket_per_problem_in_the_right_state(desk, jira, clock, waits):
     calendar = Calendar(desk, clock)
     jira.projects["STRICT"] = Project(required=("customfield_10050",))

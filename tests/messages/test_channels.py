@@ -19,6 +19,7 @@ AWKWARD = "일별 정산 <!channel> <script>alert(1)</script> '); DROP TABLE fin
 HELLO = Message("alert", "Hello")
 
 
+@pytest.mark.on_disk
 def test_the_command_previews_and_then_sends_one_digest_per_owner_and_channel(fleet, receivers):
     # The command reads the real clock. In this zone it is about noon, so the day cannot turn during the test.
     zone = f"Etc/GMT{hours.now().hour - 12:+d}"
@@ -132,6 +133,7 @@ def test_the_webhook_gets_facts_an_id_and_its_own_headers(fleet, receivers, cloc
 
 
 @pytest.mark.parametrize("name", ["hook", "bot", "json"])
+@pytest.mark.on_disk
 def test_a_redirect_to_a_web_page_is_no_delivery(fleet, receivers, name):
     fleet.configure(receivers.slack_webhook("hook") + receivers.slack_bot("bot") + receivers.json_webhook("json"))
     receivers.slack.interfere = receivers.webhook.interfere = lambda _: (302, "", {"Location": "/welcome"})
@@ -139,6 +141,7 @@ def test_a_redirect_to_a_web_page_is_no_delivery(fleet, receivers, name):
         send(fleet.deployment().settings, name, HELLO, "abc")
 
 
+@pytest.mark.on_disk
 def test_secrets_reach_no_log_error_or_file(fleet, receivers, caplog, capfd, monkeypatch):
     caplog.set_level(logging.DEBUG)
     # The mail server logs its side of the login, in this process.

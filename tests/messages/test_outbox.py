@@ -108,6 +108,7 @@ def test_a_refused_message_blocks_no_other_and_is_given_up_aloud(fleet, receiver
     assert titles(receivers.webhook) == ["good"]
 
 
+@pytest.mark.on_disk
 def test_senders_at_the_same_time_share_the_queue(fleet, receivers):
     fleet.configure(receivers.json_webhook("json"))
     queue(fleet, ["json"], *"abcde")
@@ -116,6 +117,7 @@ def test_senders_at_the_same_time_share_the_queue(fleet, receivers):
     assert titles(receivers.webhook) == list("abcde")
 
 
+@pytest.mark.on_disk
 def test_a_killed_sender_loses_nothing_and_repeats_only_what_was_in_flight(fleet, receivers):
     fleet.configure(receivers.json_webhook("json"))
     queued = [f"message {number}" for number in range(60)]

@@ -23,12 +23,15 @@ from tests.fleet import Fleet
 from tests.logs import APP_ID
 from tests.real_spark import free_port
 
+pytestmark = pytest.mark.on_disk
+
 RECENT = hours.hour_of(hours.now()) - 2 * hours.HOUR
 LONG_AGO = RECENT - timedelta(days=900)
 AWKWARD = APP_ID["awkward_name_and_secrets"]
 
 
 def command(fleet, *words):
+    assert fleet.on_disk
     return CliRunner().invoke(app, [*map(str, words), "--home", str(fleet.home.path)], catch_exceptions=False)
 
 
@@ -39,7 +42,7 @@ def published(fleet, query):
 
 @pytest.fixture(scope="module")
 def first_run(tmp_path_factory):
-    fleet = Fleet(tmp_path_factory.mktemp("commands"))
+    fleet = Fleet(tmp_path_factory.mktemp("commands"), on_disk=True)
     fleet.add("spilling_sort", LONG_AGO)
     fleet.add("hot_key_join", RECENT, name="orders \x1b[31m [bold]red[/bold]", app_id="local-7")
     fleet.add("awkward_name_and_secrets", RECENT, app_id=AWKWARD)

@@ -19,6 +19,8 @@ from tests.fleet import Fleet
 from tests.real_spark import free_port
 from tests.table_comparison import contents
 
+pytestmark = pytest.mark.on_disk
+
 NOON = datetime(2026, 6, 1, 12, 30)
 HOUR = NOON.replace(minute=0)
 JOBS = ("hot_key_join", "spilling_sort", "star_query", "four_reports", "executor_oom", "small_files_1500")
@@ -35,7 +37,7 @@ processes.set_forkserver_preload([__name__, "pandas"])
 
 
 def with_logs(folder):
-    fleet = Fleet(folder)
+    fleet = Fleet(folder, on_disk=True)
     for number, job in enumerate(JOBS * 2):
         fleet.add(job, NOON + timedelta(seconds=number))
     return fleet
@@ -64,7 +66,7 @@ def undisturbed(tmp_path_factory):
 def repeat_step(folder, step, started):
     os.setsid()
     collect._BATCH_RUNS = 3
-    fleet = Fleet(folder)
+    fleet = Fleet(folder, on_disk=True)
     started.set()
     while True:
         STEPS[step](fleet)
@@ -90,7 +92,7 @@ def test_a_kill_at_random_moments_of_each_step(tmp_path, undisturbed):
 def run_with_little_room(folder, room_bytes):
     """A limit on file size makes writes fail as a full disk does, and needs no right to mount one."""
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    fleet = Fleet(folder)
+    fleet = Fleet(folder, on_disk=True)
     resource.setrlimit(resource.RLIMIT_FSIZE, (room_bytes, room_bytes))
     try:
         recover(fleet)

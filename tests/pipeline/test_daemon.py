@@ -16,6 +16,8 @@ from tests.pipeline.test_commands import command
 from tests.real_spark import wait_until
 from tests.table_comparison import contents
 
+pytestmark = [pytest.mark.on_disk, pytest.mark.servers]
+
 LAST = hours.hour_of(hours.now()) - hours.HOUR
 FIRST = LAST - hours.HOUR
 BY_HAND = [FIRST - back * hours.HOUR for back in (30, 9)]

@@ -17,6 +17,8 @@ from tests.fleet import Fleet, run
 from tests.logs import APP_ID, PLANTED, RECORDED, SESSIONS, text_of
 from tests.pipeline.test_commands import command
 
+pytestmark = pytest.mark.on_disk
+
 SPILLING = RECORDED / "spilling_sort.zstd"
 NAMES_THE_SOURCE = ("run_id", "source", "is_muted")
 
@@ -31,16 +33,19 @@ def comparable(finding):
 
 
 def test_it_gives_the_pipelines_findings_for_every_log(tmp_path):
-    pipeline, without_runs = Fleet(tmp_path / "pipeline"), Fleet(tmp_path / "empty")
+    pipeline, without_runs = Fleet(tmp_path / "pipeline"), Fleet(tmp_path / "empty", on_disk=True)
     for folder in (PLANTED, RECORDED, SESSIONS):
         shutil.copytree(folder, pipeline.logs, dirs_exist_ok=True)
     pipeline.analyse()
-    logs = group_into_logs(str(file) for file in pipeline.logs.rglob("*") if file.is_file())
+    # One at a time for each kind of log and codec. The many recorded ones are quicker together.
+    logs = [log.path for log in group_into_logs(str(file) for file in PLANTED.rglob("*") if file.is_file())]
     stored = {}
     for finding in pipeline.query("from findings order by equivalent_core_seconds desc, rule, subject"):
         finding.partition_hour = f"{finding.partition_hour:%FT%T}Z"
         stored.setdefault(finding.app_id, []).append(comparable(vars(finding)))
-    alone = {run["app_id"]: run["findings"] for log in logs for run in explained(without_runs, log.path)}
+    alone = {
+        run["app_id"]: run["findings"] for log in [*logs, RECORDED, SESSIONS] for run in explained(without_runs, log)
+    }
     assert len(alone) == pipeline.values("select count(*) from applications")[0] > 50
     assert {app_id: list(map(comparable, found)) for app_id, found in alone.items() if found} == stored
 

@@ -8,6 +8,8 @@ import pytest
 from spark_analyzer_assets.defs.sensors import publish_after_hours, start_daily_work
 from spark_analyzer_assets.warehouse.publish import publish
 
+pytestmark = pytest.mark.on_disk
+
 
 @pytest.fixture
 def tick(fleet):

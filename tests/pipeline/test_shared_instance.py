@@ -10,6 +10,8 @@ from spark_analyzer_assets.defs.instance import fail_orphaned_runs, open_instanc
 from tests.pipeline import other_team
 from tests.pipeline.ticks import Location
 
+pytestmark = pytest.mark.on_disk
+
 THEIR_DAILY = other_team.defs.resolve_job_def("daily")
 
 

@@ -16,6 +16,8 @@ from tests.pipeline.ticks import Location
 from tests.released import VERSION_1, Release
 from tests.rules.test_own_rules import add_rules
 
+pytestmark = pytest.mark.servers
+
 HOUR = hours.hour_of(hours.now()) - 2 * hours.HOUR
 LEAKY_NAME = "load jdbc:sqlserver://db;user=etl;password=planted-key;tail 2026-01-05"
 CLUSTER = "spark.databricks.clusterUsageTags.clusterId"
@@ -54,7 +56,7 @@ def upgraded(tmp_path_factory):
     with StandIn("cloud") as jira, HTTPServer("127.0.0.1") as hook, pytest.MonkeyPatch.context() as patch:
         patch.setenv("TEST_JIRA_TOKEN", TOKEN)
         hook.expect_request("/").respond_with_data("ok")
-        desk, release = Desk(folder, jira), Release(VERSION_1, folder / "release")
+        desk, release = Desk(folder, jira, on_disk=True), Release(VERSION_1, folder / "release")
         sources = [f'[[sources]]\nname = "{name}"\nevent_logs = "{folder / name}"\n' for name in ("logs", "staging")]
         channel = f'[channels.ops]\ntype = "webhook"\nurl = "{hook.url_for("/")}"\n'
         desk.set_up(f"min_weekly_core_hours = 0\nmax_per_owner_per_day = 9\n{channel}{''.join(sources)}")

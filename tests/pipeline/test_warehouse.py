@@ -14,6 +14,8 @@ from spark_analyzer_assets.warehouse.publish import publish
 from spark_analyzer_assets.warehouse.retention import prune
 from tests.table_comparison import contents
 
+pytestmark = pytest.mark.on_disk
+
 NOON = datetime(2026, 6, 1, 12)
 PROMISED = {
     "applications": "source app_id attempt_id name started_at ended_at partition_hour spark_version task_count "

@@ -15,6 +15,8 @@ from tests.fleet import Fleet
 from tests.pipeline.ticks import Location
 from tests.rules.test_own_rules import EXAMPLE
 
+pytestmark = pytest.mark.on_disk
+
 HOUR = hours.hour_of(hours.now()) - 2 * hours.HOUR
 SETTINGS = """rules_folder = "rules"
 rules.python_udf.enabled = false
@@ -27,7 +29,7 @@ until = 2999-01-01
 
 @pytest.fixture(scope="module")
 def analysed(tmp_path_factory):
-    fleet = Fleet(tmp_path_factory.mktemp("ui"), SETTINGS)
+    fleet = Fleet(tmp_path_factory.mktemp("ui"), SETTINGS, on_disk=True)
     (fleet.home.path / "rules").mkdir()
     (fleet.home.path / "rules" / "own.py").write_text(EXAMPLE.replace("shuffle_write_bytes", "nonsense"))
     for log in ("spilling_sort", "many_files_out"):

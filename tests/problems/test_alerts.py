@@ -75,6 +75,7 @@ def test_one_cause_of_failure_is_told_once_a_day(sensor, clock):
 
 
 @pytest.mark.parametrize("daemon_has_run", [True, False])
+@pytest.mark.on_disk
 def test_an_hour_that_the_command_took_from_under_the_daemon_is_still_told(sensor, fleet, clock, daemon_has_run):
     if daemon_has_run:
         fleet.due()

@@ -200,6 +200,7 @@ def test_a_property_is_the_applications_only_if_it_is_set_early_and_stays(fleet,
     assert fleet.values("select owner, job from applications") == [(owner, "databricks-job-7" if owner else "sort")]
 
 
+@pytest.mark.on_disk
 def test_an_owner_has_one_spelling_everywhere_and_the_published_file_follows_the_settings(fleet):
     def published(query):
         with duckdb.connect(fleet.home.published_file, read_only=True) as db:

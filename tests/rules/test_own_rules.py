@@ -27,6 +27,7 @@ def add_rules(fleet, **files):
     fleet.configure(f'{SETTING}\n[rules.heavy_shuffle]\nwritten = "1 GiB"')
 
 
+@pytest.mark.on_disk
 def test_the_documented_example_gets_findings_and_a_check(spilled):
     add_rules(spilled, heavy_shuffle=EXAMPLE)
     assert spilled.judge_again() == {}
@@ -73,6 +74,7 @@ RULE = dataclasses.replace(RULE, explain=press_ctrl_c, blind_spots=slow)
 """
 
 
+@pytest.mark.on_disk
 def test_ctrl_c_in_a_rules_query_stops_the_command_and_is_no_broken_rule(fleet):
     for hour in (12, 13):
         fleet.add("spilling_sort", datetime(2026, 6, 1, hour))

@@ -177,14 +177,16 @@ def test_a_folder_on_an_s3_compatible_server(tmp_path, monkeypatch):
     with LocalS3() as store:
         for name in ("data.parquet", "data.zip", "data.gz"):
             store.files.pipe(f"lake/logs/{name}", os.urandom(1 << 20))
-        fleet = Fleet(tmp_path, store.source("lake/logs", '{ env = "LAKE_SECRET" }').replace("s3:", "s3a:"))
+        fleet = Fleet(
+            tmp_path, store.source("lake/logs", '{ env = "LAKE_SECRET" }').replace("s3:", "s3a:"), on_disk=True
+        )
         assert [(r.stored, r.failures) for r in fleet.collect()] == [(0, [])]
         assert 0 < store.served_bytes < 100_000
         store.files.put(f"{PLANTED}/", "lake/logs/", recursive=True)
         since = hours.now() - timedelta(hours=1)
         assert [(r.stored, r.failures) for r in fleet.collect(since) + fleet.collect(since)] == [(26, []), (0, [])]
         fleet.configure(store.source("lake/logs"))
-        assert "partition_skew" in command(fleet, "explain", f"s3://lake/logs/{file_of('hot_key_join').name}").stdout
+        assert "partition_skew" in command(fleet, "explain", f"s3://lake/logs/{file_of('skew_hot_key').name}").stdout
         fleet.configure(store.source("no-such-bucket/logs"))
         assert "cannot list" in fleet.collect()[0].outage
 

@@ -110,6 +110,7 @@ def with_times(start, end):
     ],
     ids=["years ahead", "1970", "starts in 1970", "ends before it starts"],
 )
+@pytest.mark.on_disk
 def test_a_wrong_clock_is_a_named_failure_to_every_command(fleet, summary, start, end):
     (fleet.logs / "some-log").write_bytes(with_times(start, end))
     fleet.analyse()
@@ -139,6 +140,7 @@ def test_a_log_that_is_being_written_is_counted_until_it_ends(fleet, summary):
     assert summary(fleet) == "1 run (0 partial), 0 findings, 0 not collected."
 
 
+@pytest.mark.on_disk
 def test_raising_the_memory_limit_retries_what_it_kept_from_being_derived(fleet):
     events = events_of("star_query")
     query = next(event for event in events if "SortMergeJoin" in str(event) or "HashJoin" in str(event))
@@ -155,6 +157,7 @@ def test_raising_the_memory_limit_retries_what_it_kept_from_being_derived(fleet)
 
 
 @pytest.mark.parametrize("text", ["", "\0\0", "1970-01-01-00:00"])
+@pytest.mark.on_disk
 def test_a_damaged_first_hour_is_worked_out_again_from_what_is_stored(fleet, text):
     fleet.add("rdd_only", NOON)
     fleet.collect()

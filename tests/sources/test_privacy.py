@@ -77,6 +77,7 @@ def test_look_alikes_are_left_alone(text):
     assert without_secrets(text, Privacy().keeps) == text
 
 
+@pytest.mark.on_disk
 def test_no_secret_of_a_real_session_or_in_a_name_is_stored(fleet):
     name = "load jdbc:postgresql://db/x?user=etl&password=planted-key;0) orders"
     fleet.add("spilling_sort", datetime(2026, 6, 1, 12), name=name)

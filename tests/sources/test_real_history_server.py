@@ -18,11 +18,13 @@ from tests.pipeline.test_commands import command
 from tests.real_spark import SPARK_VERSIONS, RealHistoryServer, wait_until
 from tests.table_comparison import route_differences
 
+pytestmark = pytest.mark.servers
+
 SECRETS = (b"sample-not-a-real-key", b"planted-secret")
 
 
 def analysed(folder, server, fetch):
-    fleet = Fleet(folder / fetch, flags=SourceFlags([server.url], fetch=fetch))
+    fleet = Fleet(folder / fetch, flags=SourceFlags([server.url], fetch=fetch), on_disk=True)
     assert [(result.outage, result.failures) for result in fleet.analyse()] == [(None, [])]
     return fleet
 
@@ -34,7 +36,7 @@ def routes(request, tmp_path_factory):
     for logs in (PLANTED, RECORDED):
         shutil.copytree(logs, folder / "served", dirs_exist_ok=True)
     with RealHistoryServer(request.param, folder / "served", PLANTED_COUNT + len(list(RECORDED.iterdir()))) as server:
-        from_logs = Fleet(folder / "command", flags=SourceFlags([server.url]))
+        from_logs = Fleet(folder / "command", flags=SourceFlags([server.url]), on_disk=True)
         result = from_logs.command("run", "--history-server", server.url)
         assert result.returncode == 0, result.stderr
         yield from_logs, analysed(folder, server, "api"), result
@@ -58,9 +60,10 @@ def test_both_routes_give_the_same_tables(routes):
 
 
 @pytest.mark.parametrize("fetch", ["logs", "api"])
+@pytest.mark.on_disk
 def test_explain_fetches_one_application(routes, fleet, fetch):
     asking = ("--history-server", *routes[0].flags.history_servers, "--fetch", fetch)
-    assert "partition_skew in stage 2" in command(fleet, "explain", APP_ID["hot_key_join"], *asking).stdout
+    assert "partition_skew in stage 2" in command(fleet, "explain", APP_ID["skew_hot_key"], *asking).stdout
     with pytest.raises(AnalyzerError, match="has no application"):
         command(fleet, "explain", "nobody", *asking)
 

@@ -12,6 +12,8 @@ from tests.logs import APP_ID, file_of
 from tests.real_spark import RealHistoryServer
 from tests.table_comparison import contents
 
+pytestmark = pytest.mark.servers
+
 CASES = ("small_files_1500", "spill_over_1gib", "skew_hot_key", "rdd_only", "no_jobs", "small_files_100")
 FAULTS = (429, 500, 404, "html", "half", "hang")
 

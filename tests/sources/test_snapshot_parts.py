@@ -61,11 +61,11 @@ def test_each_statement_of_a_thrift_server_has_its_user_and_its_jobs():
 def test_a_stream_has_its_batches():
     snapshot = snapshot_of("stream")
     progress = [event["progress"] for event in named("stream", "QueryProgressEvent")]
-    (stream,) = snapshot.streams
-    assert [(batch.batch_id, batch.duration_ms) for batch in stream.batches] == [
-        (batch["batchId"], batch["durationMs"]) for batch in progress
-    ]
-    assert stream.batches and stream.has_ended and {job.stream_id for job in snapshot.jobs} == {stream.id}
+    assert progress and {
+        (s.run_id, batch.batch_id): batch.duration_ms for s in snapshot.streams for batch in s.batches
+    } == {(batch["runId"], batch["batchId"]): batch["durationMs"] for batch in progress}
+    assert all(stream.has_ended for stream in snapshot.streams)
+    assert {job.stream_id for job in snapshot.jobs} - {None} == {stream.id for stream in snapshot.streams}
 
 
 def test_a_rule_that_needs_a_newer_snapshot_answers_unknown_until_a_refresh(fleet):
