@@ -14,7 +14,7 @@ from .sensors import build_sensors
 from .showing import showing_job
 
 
-def build_definitions(deployment: Deployment, *, reuse_deployment: bool = False) -> dg.Definitions:
+def build_definitions(deployment: Deployment) -> dg.Definitions:
     # Partitioned checks are a preview, which is why Dagster is pinned.
     warnings.filterwarnings("ignore", category=dg.PreviewWarning)
     # Dagster sets off this one itself, for a sensor of a job that is made of ops.
@@ -55,7 +55,7 @@ def build_definitions(deployment: Deployment, *, reuse_deployment: bool = False)
         assets=[raw, metrics, findings, problems, published, *daily],
         jobs=list(jobs.values()),
         sensors=build_sensors(location, jobs, deployment.settings.collect.poll_every),
-        resources=build_resources(deployment, reuse=reuse_deployment),
+        resources=build_resources(deployment),
         # A process per step would cost fifteen times as much, and the warehouse has one writer anyway.
         executor=dg.in_process_executor,
     )

@@ -34,8 +34,8 @@ class WarehouseResource(DuckDBResource):
         return self._warehouse.connect()
 
 
-def build_resources(loaded: Deployment, *, reuse: bool) -> dict[str, Any]:
-    """Each run and tick reads the settings anew, unless `reuse` keeps one deployment and its listings."""
+def build_resources(loaded: Deployment) -> dict[str, Any]:
+    """Each run and tick reads the settings anew."""
     if not loaded.settings_fault:
         loaded.keep_as_last_good()
     duckdb = WarehouseResource(
@@ -44,8 +44,10 @@ def build_resources(loaded: Deployment, *, reuse: bool) -> dict[str, Any]:
         memory_limit_bytes=loaded.settings.storage.memory_limit,
     )
 
-    @dg.resource(description="The home folder's settings, rules and sources.")
-    def deployment(_: dg.InitResourceContext) -> Deployment:
-        return loaded if reuse else Deployment.unattended(loaded.home, loaded.flags)
+    @dg.resource(required_resource_keys={"duckdb"}, description="The home folder's settings, rules and sources.")
+    def deployment(context: dg.InitResourceContext) -> Deployment:
+        current = Deployment.unattended(loaded.home, loaded.flags)
+        current.warehouse = context.resources.duckdb
+        return current
 
     return {"duckdb": duckdb, "deployment": deployment}
