@@ -35,7 +35,7 @@ def proxy(server):
 
 def fleet_behind(folder, url, fetch, timeout="1m"):
     source = f'name = "s"\nhistory_server = "{url}"\nfetch = "{fetch}"\ntimeout = "{timeout}"\nretries = 1'
-    return Fleet(folder, f"[[sources]]\n{source}")
+    return Fleet(folder, f"[[sources]]\n{source}", on_disk=True)
 
 
 @pytest.fixture(scope="module", params=["logs", "api"])
