@@ -10,6 +10,7 @@ from pathlib import Path
 from tests.real_spark import require
 
 VERSION_1 = "880dfd6"
+VERSION_2 = "8336612"
 CHECKOUT = Path(__file__).parents[1]
 
 

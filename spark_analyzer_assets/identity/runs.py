@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection as Database
 from ..settings import Settings
 from ..settings.ownership import matches
 from ..warehouse.rows import Row, fetch, fetch_column, fetch_value, stage_rows
-from .names import recurring_name
+from .names import recurring_name, without_generated_suffix, without_kubernetes_suffix
 
 _LABEL = "spark.kubernetes.driver.label."
 _DATABRICKS = "spark.databricks.clusterUsageTags."
@@ -37,10 +37,7 @@ def _scheduler_job(run: Row) -> tuple[str, str] | None:
     if job := settings.get(f"{_LABEL}sparkoperator.k8s.io/scheduled-app-name"):
         return job, "the Spark operator's label scheduled-app-name"
     if job := settings.get(f"{_LABEL}sparkoperator.k8s.io/app-name"):
-        # Airflow's operator appends eight random characters. A word of eight letters has no digit.
-        return recurring_name(
-            re.sub(r"-(?=[a-z]*\d)[a-z0-9]{8}$", "", job)
-        ) or job, "the Spark operator's label app-name"
+        return recurring_name(without_generated_suffix(job)) or job, "the Spark operator's label app-name"
     from_name = re.match(r"job-(\d+)-run-\d+", settings.get(f"{_DATABRICKS}clusterName", ""))
     job_id = (
         _cluster_tags(settings).get("JobId") or settings.get("spark.databricks.job.id") or (from_name and from_name[1])
@@ -56,7 +53,8 @@ def job_of(run: Row, settings: Settings) -> tuple[str | None, str]:
     for position, rule in enumerate(settings.job_patterns, 1):
         if match := re.search(rule.pattern, run.name[:1000]):
             return match.expand(rule.job), f"its name matches job_patterns[{position}]"
-    name = recurring_name(run.name)
+    is_pod = run.settings.get("spark.master", "").startswith("k8s")
+    name = recurring_name(without_kubernetes_suffix(run.name) if is_pod else run.name)
     if _GENERIC_NAME.fullmatch(name):
         return None, "its name is generic, and no scheduler key names it; set spark.analyzer.job"
     return name, "its name, without dates, ids and counters"
@@ -157,7 +155,7 @@ def identify_runs(
         from runs
         join (from run_settings where {in_range}) using (run_id)
         left join (
-            select run_id, list(distinct subject) as written from writes
+            select run_id, list_distinct(list(subject) || list(path)) as written from writes
             where {in_range} and run_id in (select run_id from runs) group by run_id
         ) using (run_id)
     """

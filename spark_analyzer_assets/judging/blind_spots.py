@@ -3,6 +3,15 @@
 Each is a select of run_id and reason. Without them, a job that moves to another engine would look fixed.
 """
 
+from ..platforms.engines import is_operator
+
+# Ends a reason, for the runs that were read from a History Server's summaries.
+ROUTE_HINT = """if(
+    run_id in (select run_id from collected_runs where len(unavailable) > 0),
+    '; the REST API does not give this, so use --fetch logs',
+    ''
+)"""
+
 # Operators without inputs that are known to read no files.
 _FILELESS = (
     "^(Photon|Gpu|Comet)?(Range|LocalTableScan|CommandResult|EmptyRelation|Execute |MicroBatchScan|ContinuousScan)"
@@ -34,7 +43,7 @@ UNRECOGNISED_SCANS = f"""
         select run_id, format('stage {{}} read input, and its plan shows no known scan', stage_id)
         from stages
         left join explained using (run_id, execution_id)
-        where input_bytes > 0 and execution_id is not null and (
+        where input_bytes > 0 and reads_cache is not true and execution_id is not null and (
             explained.stage_ids is null
             or (len(operators) > 0 and not is_unplaced and not list_contains(explained.stage_ids, stage_id))
         )
@@ -55,11 +64,14 @@ UNRECOGNISED_WRITES = """
     ])
 """
 
-UNRECOGNISED_JOINS = """
-    select run_id, format('query {} combines rows with {}, which is not a known join', execution_id, name) as reason
+UNRECOGNISED_JOINS = f"""
+    select run_id, format('query {{}} combines rows with {{}}, which is not a known join', execution_id, name) as reason
     from plan_nodes
-    anti join (from joins where regexp_matches(strategy, 'SortMerge|ShuffledHash|Broadcast|NestedLoop|Cartesian'))
-        using (run_id, execution_id, node_id)
+    anti join (
+        from joins
+        where {is_operator("shuffle_join", name="strategy")}
+            or regexp_matches(strategy, 'Broadcast|NestedLoop|Cartesian')
+    ) using (run_id, execution_id, node_id)
     where (len(child_ids) = 2 or name ilike '%join%') and cardinality(metrics) > 0
         and not regexp_matches(name, 'Union|CoGroup|^Scan|Scan |^Execute |Streaming|Recurs')
 """
@@ -68,5 +80,5 @@ INPUT_OUTSIDE_SQL = """
     select run_id, 'it read its input outside SQL, where Spark does not count files or partitions' as reason
     from applications
     anti join scans using (run_id)
-    semi join (from stages where input_bytes > 0 and execution_id is null) using (run_id)
+    semi join (from stages where input_bytes > 0 and reads_cache is not true and execution_id is null) using (run_id)
 """

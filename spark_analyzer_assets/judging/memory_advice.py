@@ -24,7 +24,7 @@ _RECENT_PEAKS = """
         where job in (select job from oversized)
         group by job, environment, role
     )
-    select problem_id, peaks.*, platform, settings, node_type
+    select problem_id, peaks.*, platform, settings, node_type, heap_bytes, cores
     from oversized
     join peaks using (job, environment, role)
     join applications using (run_id)
@@ -40,7 +40,7 @@ def size_over_recent_runs(
     columns = dict.fromkeys(("problem_id", "job", "environment", "role", "run_id"), "varchar")
     stage_rows(db, "oversized", columns, (vars(p) | {"role": role, "run_id": p.last_run_id} for p in problems))
     for job in fetch(db, _RECENT_PEAKS, {"since": as_of - timedelta(days=_DAYS)}):
-        sizer = Sizer(role, job.platform, job.settings, job.node_type, catalogue)
+        sizer = Sizer(role, job.platform, job.settings, job.node_type, catalogue, None, job.heap_bytes, job.cores)
         span, peak = f"{counted(job.measured_runs, 'run')} in {_DAYS} days", format_size(job.peak_heap_bytes)
         if not job.short_runs and (resize := sizer.shrink(peaks_of(job))):
             yield RevisedAdvice(

@@ -65,6 +65,8 @@ class Tracking:
     # SQL that a clean run must also meet. It can read the run's duration_seconds, core_seconds and input_bytes, and the
     # problem's threshold. For a table it can also read the scan's file_count and file_bytes, and had_it_before.
     proof: str = "true"
+    # A blind spot's reason. A run that has only this one counts as clean, if the run that had the problem had it too.
+    tolerates: str | None = None
     # Works out advice over a job's recent runs, in place of the last finding's. It gets the end of the newest run.
     revise: Callable[[Database, list[OpenProblem], datetime, Catalogue], Iterable[RevisedAdvice]] | None = None
 

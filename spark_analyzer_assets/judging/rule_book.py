@@ -75,7 +75,10 @@ class RuleBook:
             *self.settings.rules,
             *(name for override in overrides for name in override.model_extra or ()),
         ]
-        named += [name.lower() for mute in self.settings.mutes for name in mute.rule if name.isidentifier()]
+        patterns = [name for mute in self.settings.mutes for name in mute.rule]
+        if "always_tell" in self.settings.problems.model_fields_set:
+            patterns += self.settings.problems.always_tell
+        named += [name.lower() for name in patterns if name.isidentifier()]
         for name in named:
             # A broken rule's name is not known, and its settings must not stop the other rules.
             if name not in self.rules and not self.broken:

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from ..memory.budget import Role
 from ..memory.catalogue import Catalogue
 from ..memory.sizing import Sizer
+from ..platforms.hosts import Host, host_of
 from ..units import parse_size
 from ..warehouse.records import Application
 from ..warehouse.rows import Row
+from .dialect import Language, language_of
 
 
 @dataclass(frozen=True)
@@ -19,10 +21,16 @@ class Run:
     memory: dict[str, Row]
     catalogue: Catalogue
     container_limit_bytes: int | None
+    # For a hit in a query: its call site, job description or SQL text.
+    query: str = ""
 
     def in_query(self, execution: Row) -> "Run":
         adaptive = {"spark.sql.adaptive.enabled": "true"} if execution.is_adaptive else {}
-        return replace(self, settings=self.settings | execution.settings | adaptive)
+        return replace(
+            self,
+            settings=self.settings | execution.settings | adaptive,
+            query=getattr(execution, "description", None) or "",
+        )
 
     @property
     def platform(self) -> str:
@@ -31,6 +39,19 @@ class Run:
     @property
     def on_databricks(self) -> bool:
         return self.platform == "databricks"
+
+    @property
+    def host(self) -> Host:
+        return host_of(self.platform, self.settings)
+
+    @property
+    def is_single_machine(self) -> bool:
+        """Local mode, or a single node on Databricks."""
+        return self.platform == "local" or re.match(r"local(\[|$)", self.settings.get("spark.master", "")) is not None
+
+    @property
+    def language(self) -> Language:
+        return language_of(self.query)
 
     def since(self, major: int, minor: int = 0) -> bool:
         """A log that does not name its version is taken to be recent."""
@@ -56,9 +77,15 @@ class Run:
         return self.since(3) and self.is_on("spark.sql.adaptive.enabled", by_default)
 
     @property
+    def lacks_dynamic_allocation(self) -> bool:
+        """It is off, and Spark's settings could switch it on."""
+        is_on = self.is_on("spark.dynamicAllocation.enabled", self.host.allocates_dynamically)
+        return not (is_on or self.is_single_machine or self.host.larger_worker)
+
+    @property
     def task_role(self) -> Role:
         """The process that runs tasks."""
-        return "driver" if self.platform == "local" else "executor"
+        return "driver" if self.is_single_machine else "executor"
 
     @property
     def cores_per_executor(self) -> int:
@@ -66,9 +93,23 @@ class Run:
         return max(memory.cores if memory else 1, 1)
 
     @property
+    def cpus_per_task(self) -> float:
+        """Spark 4 allows a fraction."""
+        value = self.settings.get("spark.task.cpus", "").strip()
+        return (float(value) if re.fullmatch(r"\d{0,4}\.?\d{1,9}", value) else 0) or 1
+
+    @property
+    def tasks_at_once(self) -> int:
+        return max(int(self.cores_per_executor / self.cpus_per_task), 1)
+
+    @property
     def mean_cores(self) -> float:
         return self.application.core_seconds / max(self.application.duration_seconds, 1)
 
     def sizer(self, role: Role) -> Sizer:
-        node_type = self.memory[role].node_type if role in self.memory else None
-        return Sizer(role, self.platform, self.settings, node_type, self.catalogue, self.container_limit_bytes)
+        limit, had = self.container_limit_bytes, self.memory.get(role)
+        if had is None:
+            return Sizer(role, self.platform, self.settings, None, self.catalogue, limit)
+        return Sizer(
+            role, self.platform, self.settings, had.node_type, self.catalogue, limit, had.heap_bytes, had.cores
+        )

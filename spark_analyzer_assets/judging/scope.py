@@ -43,7 +43,7 @@ class Scope:
         self._memory: defaultdict[str, dict[str, Row]] = defaultdict(dict)
         for memory in fetch(batch, "from memory"):
             self._memory[memory.run_id][memory.role] = memory
-        changed = "select run_id, execution_id, is_adaptive, settings from sql_executions"
+        changed = "select run_id, execution_id, description, is_adaptive, settings from sql_executions"
         self._executions = {(query.run_id, query.execution_id): query for query in fetch(batch, changed)}
 
     def _add_gaps_of_format(self) -> None:

@@ -1,9 +1,10 @@
-"""What a driver's or executor's settings give it, worked out as Spark does."""
+"""The memory that a driver or executor has, worked out as Spark does."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from ..platforms.hosts import host_of, shows
 from ..units import GIB, MIB, parse_share, parse_size
 
 Role = Literal["executor", "driver"]
@@ -47,31 +48,46 @@ def _size(settings: Mapping[str, str], key: str, bare_unit: int = MIB) -> int | 
     return size
 
 
-def _overhead(settings: Mapping[str, str], role: Role, platform: str, heap_bytes: int) -> int:
-    """Only YARN and Kubernetes put a process in a container, and a client-mode driver is in none."""
+def is_in_container(settings: Mapping[str, str], role: Role, platform: str) -> bool:
+    host = host_of(platform, settings)
     is_client = role == "driver" and settings.get("spark.submit.deployMode") != "cluster"
-    if platform not in ("yarn", "kubernetes") or is_client:
+    return host.has_containers and (host.contains_driver or not is_client)
+
+
+def _overhead(settings: Mapping[str, str], role: Role, platform: str, heap_bytes: int) -> int:
+    if not is_in_container(settings, role, platform):
         return 0
-    for key in (f"spark.{role}.memoryOverhead", f"spark.yarn.{role}.memoryOverhead"):
-        if (stated := _size(settings, key)) is not None:
-            return stated
-    factor = "0.1"
-    if platform == "kubernetes":
-        is_jvm_only = settings.get("spark.kubernetes.resource.type", "java") == "java"
-        factor = settings.get("spark.kubernetes.memoryOverheadFactor", "0.1" if is_jvm_only else "0.4")
-    share = min(float(settings.get(f"spark.{role}.memoryOverheadFactor", factor)), 100)
+    host = host_of(platform, settings)
+
+    def first_set(*keys: str) -> str | None:
+        return next((key for key in (key.format(role=role) for key in keys) if key in settings), None)
+
+    if key := first_set("spark.{role}.memoryOverhead", *host.overhead_keys):
+        return _size(settings, key) or 0
+    share = 0.4 if shows(settings, host.non_jvm_signs) else 0.1
+    if key := first_set("spark.{role}.memoryOverheadFactor", *host.overhead_factor_keys):
+        share = min(float(settings[key]), 100)
     least = _size(settings, f"spark.{role}.minMemoryOverhead") or 384 * MIB
     return max(int(heap_bytes // MIB * share) * MIB, least)
 
 
-def budget_of(settings: Mapping[str, str], role: Role, platform: str) -> Budget | None:
-    """None where the settings do not say: Databricks sizes its driver outside them."""
+def _pool_share(settings: Mapping[str, str]) -> float:
+    return parse_share(settings.get("spark.memory.fraction", 0.6)) or 0.6
+
+
+def budget_of(settings: Mapping[str, str], role: Role, platform: str, heap_bytes: int | None = None) -> Budget | None:
+    """`heap_bytes` is the heap that the process really had, where that is known.
+
+    None where neither says: Databricks sizes its driver outside the settings.
+    """
     runs_tasks = role == "executor" or platform == "local"
-    has_off_heap = runs_tasks and settings.get("spark.memory.offHeap.enabled", "").lower() == "true"
+    has_off_heap = runs_tasks and settings.get("spark.memory.offHeap.enabled", "").strip().lower() == "true"
     try:
-        heap = _size(settings, f"spark.{role}.memory")
-        if heap is None and platform == "databricks":
+        stated = _size(settings, f"spark.{role}.memory")
+        if not (stated or heap_bytes) and platform == "databricks":
             return None
+        # An executor's setting always reaches the cluster manager. A driver's can come too late for it.
+        heap = max(heap_bytes or 0, stated or 0) if role == "executor" else heap_bytes or stated
         heap = heap or GIB
         return Budget(
             heap_bytes=heap,
@@ -79,8 +95,23 @@ def budget_of(settings: Mapping[str, str], role: Role, platform: str) -> Budget 
             # The one memory setting whose bare number is bytes.
             off_heap_bytes=(has_off_heap and _size(settings, "spark.memory.offHeap.size", bare_unit=1)) or 0,
             python_bytes=(role == "executor" and _size(settings, "spark.executor.pyspark.memory")) or 0,
-            pool_share=parse_share(settings.get("spark.memory.fraction", 0.6)) or 0.6,
+            pool_share=_pool_share(settings),
             storage_share=parse_share(settings.get("spark.memory.storageFraction", 0.5)),
         )
     except ValueError:
         return None
+
+
+def real_heap(settings: Mapping[str, str], role: Role, pool_bytes: int | None, cores: int) -> int | None:
+    """The heap that gives a block manager of this size. None where nothing was recorded."""
+    if not pool_bytes or settings.get("spark.memory.useLegacyMode", "").strip().lower() == "true":
+        return None
+    try:
+        usable = pool_bytes / _pool_share(settings) + RESERVED_BYTES
+        stated = _size(settings, f"spark.{role}.memory") or GIB
+        merged = stated * max(cores // max(int(settings.get(f"spark.{role}.cores", cores)), 1), 1)
+    except ValueError:
+        return None
+    # Some collectors keep a ninth of the heap to themselves, so a size that is near is the one that was asked for.
+    asked = (size for size in (stated, merged, GIB) if 0.85 * size <= usable <= 1.01 * size)
+    return next(asked, round(usable / MIB) * MIB)

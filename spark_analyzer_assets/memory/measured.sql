@@ -1,4 +1,4 @@
--- What was measured of each run's driver and executors. In local mode the driver runs the tasks.
+-- What was measured of each run's driver and executors. In local mode, and on a single node, the driver runs the tasks.
 with processes as (
     select *, if(executor_id = 'driver', 'driver', 'executor') as role
     from executors
@@ -11,6 +11,7 @@ roles as (
         run_id,
         role,
         max(cores) as cores,
+        max(block_manager_bytes) as block_manager_bytes,
         sum(lifetime_seconds) as process_seconds,
         max(jvm_gc_seconds) as jvm_gc_seconds,
         max(columns('^peak_')),
@@ -28,7 +29,7 @@ select
     roles.* exclude (jvm_gc_seconds, is_sampled) replace (if(is_sampled, peak_heap_bytes, null) as peak_heap_bytes),
     platform,
     settings,
-    role = 'executor' or platform = 'local' as runs_tasks,
+    role = 'executor' or platform = 'local' or cores > 0 as runs_tasks,
     if(runs_tasks, gc_seconds / nullif(task_seconds, 0), jvm_gc_seconds / nullif(process_seconds, 0)) as gc_share,
     if(runs_tasks, disk_spill_bytes, 0) as spill_bytes,
     if(runs_tasks, failures.memory_failure, null) as memory_failure

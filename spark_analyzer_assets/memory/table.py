@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection as Database
 
 from ..units import MIB
 from ..warehouse.rows import Row, column_types, fetch, sql_beside, stage_rows
-from .budget import budget_of
+from .budget import budget_of, real_heap
 from .catalogue import Catalogue
 from .databricks import NodeTooSmall, estimate_reason, worker_memory
 
@@ -25,7 +25,8 @@ def stage_memory_rows(db: Database, catalogue: Catalogue) -> None:
     rows = []
     for measured in fetch(db, sql_beside(__file__, "measured")):
         row = {name: value for name, value in vars(measured).items() if name in types}
-        if budget := budget_of(measured.settings, measured.role, measured.platform):
+        heap = real_heap(measured.settings, measured.role, measured.block_manager_bytes, measured.cores)
+        if budget := budget_of(measured.settings, measured.role, measured.platform, heap):
             row |= {f"{part}_bytes": getattr(budget, f"{part}_bytes") for part in _BUDGET_PARTS}
         rows.append(row | _node_columns(measured, catalogue))
     stage_rows(db, "memory_rows", types, rows)

@@ -7,7 +7,10 @@ select
     application,
     epoch_ms(application.startTimeEpoch) as started_at,
     epoch_ms(application.endTimeEpoch) as ended_at,
-    environment.sparkProperties as spark_properties
+    environment.sparkProperties as spark_properties,
+    environment.hadoopProperties as hadoop_properties,
+    environment.resourceProfiles as resource_profiles,
+    persisted_rdd_ids
 from head_documents;
 
 create or replace temp table execution_jobs as
@@ -23,7 +26,12 @@ with first_users as (
     group by all
 )
 
-select stages.*, first_users.execution_id
+select
+    -- Where Spark dropped the stage's end from the log, it ended with its last task.
+    stages.* replace (
+        coalesce(completionTime, if(numCompleteTasks >= numTasks, taskTiming.lastFinish, null)) as completionTime
+    ),
+    first_users.execution_id
 from listed_stage_documents as stages
 left join first_users using (run_id, stageId)
 where status not in ('SKIPPED', 'PENDING');
@@ -38,6 +46,10 @@ regexp_replace(text, '#\d+L?|,? \[(plan_)?id=#?\d+\]', '', 'g');
 
 create or replace temp macro without_catalog(name) as
 nullif(regexp_replace(replace(name, '`', ''), '^(spark_catalog|hive_metastore)\.', ''), '');
+
+-- Some engines' scans give their location and filters in their description only.
+create or replace temp macro in_scan_text(name, description, pattern) as
+case when name like '%Scan%' then nullif(regexp_extract(description, pattern, 1), '') end;
 
 -- The folder that holds a table's partition folders.
 create or replace temp macro table_root(path) as nullif(regexp_replace(path, '(/[^/]+=[^/]*)*/?$', ''), '');

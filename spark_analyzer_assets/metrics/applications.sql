@@ -3,6 +3,7 @@ with work as (
         run_id,
         count(*) as stage_count,
         sum(succeeded_tasks + failed_tasks + killed_tasks) as task_count,
+        coalesce(sum(cores_per_task * task_seconds) / nullif(sum(task_seconds), 0), 1) as cores_per_task,
         sum(columns(['task_seconds', 'gc_seconds', 'input_bytes', 'output_bytes'])),
         sum(columns(['shuffle_write_bytes', 'disk_spill_bytes']))
     from stages
@@ -15,14 +16,29 @@ held as (
     group by run_id
 ),
 
+-- Spark drops events when its queue is full. A job without an end ended with its last stage.
+inferred_ends as (
+    select run_id, jobId, max(ended_at) as last_stage_end
+    from (select run_id, jobId, unnest(stageIds) as stage_id from job_documents where completionTime is null)
+    join stages using (run_id, stage_id)
+    group by all
+),
+
 job_times as (
     select
         run_id,
         greatest(epoch_ms(submissionTime), started_at) as job_start,
-        least(epoch_ms(completionTime), ended_at) as job_end
+        least(coalesce(epoch_ms(completionTime), last_stage_end), ended_at) as job_end
     from job_documents
     join run_documents using (run_id)
+    left join inferred_ends using (run_id, jobId)
     where submissionTime is not null
+    union all
+    -- A stage shows that a job ran, even if the job's start was dropped.
+    select run_id, greatest(stages.started_at, runs.started_at), least(stages.ended_at, runs.ended_at)
+    from stages
+    join run_documents as runs using (run_id)
+    anti join (select run_id, unnest(stageIds) as stage_id from job_documents) using (run_id, stage_id)
     union all
     select run_id, ended_at, ended_at from run_documents
 ),
@@ -85,8 +101,7 @@ select
     coalesce(work.task_count, 0) as task_count,
     coalesce(work.task_seconds, 0) as task_seconds,
     coalesce(work.gc_seconds, 0) as gc_seconds,
-    greatest(slot_seconds, work.task_seconds, 0) * greatest(try_cast(settings['spark.task.cpus'] as double), 1)
-        as busy_core_seconds,
+    greatest(slot_seconds, work.task_seconds, 0) * coalesce(work.cores_per_task, 1) as busy_core_seconds,
     -- Where executors are missing from the record, the run held at least what its tasks used.
     greatest(held.core_seconds, busy_core_seconds) as core_seconds,
     coalesce(paused.driver_only_seconds, 0) as driver_only_seconds,

@@ -17,6 +17,7 @@ from ..warehouse.connection import transaction
 from ..warehouse.rows import Row, fetch, fetch_column, insert, sql_beside, stage_rows
 from ..warehouse.tables import METRIC_TABLES
 from .documents import load_documents
+from .vocabulary import macros
 
 # In collection_failures.tried_as.
 UNDERIVABLE = "deriving"
@@ -90,7 +91,7 @@ def _derive(batch: Database, runs: list[Row], catalogue: Catalogue) -> None:
         [runs[0].partition_hour, runs[-1].partition_hour],
     )
     chunk_count = load_documents(batch, dict(packed.fetchall()))
-    batch.execute(sql_beside(__file__, "_documents"))
+    batch.execute(macros() + sql_beside(__file__, "_documents"))
     for table in METRIC_TABLES:
         if table == "plan_nodes":
             # Its walk down each plan cannot spill to disk, so it takes a chunk of plans at a time.

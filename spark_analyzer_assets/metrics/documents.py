@@ -13,11 +13,16 @@ import zstandard
 from duckdb import DuckDBPyConnection as Database
 from msgspec import Raw, inspect
 
-from ..sources.snapshot import Application, Environment, Execution, Executor, Job, Stage
+from ..sources.snapshot import Application, Document, Environment, Execution, Executor, Job, Stage
 from ..warehouse.rows import parsing_lines
 
 _CHUNK_BYTES = 16 << 20
 _SQL_TYPES = {inspect.IntType: "bigint", inspect.FloatType: "double", inspect.BoolType: "boolean"}
+
+
+class _Rdd(Document):
+    id: int
+    is_persisted: bool = False
 
 
 class _Undecoded(msgspec.Struct):
@@ -27,11 +32,13 @@ class _Undecoded(msgspec.Struct):
     stages: list[Raw]
     executors: list[Raw]
     sql: list[Raw]
+    rdds: list[_Rdd] = []
 
 
 class _Run(msgspec.Struct):
     application: Application
     environment: Environment
+    persisted_rdd_ids: list[int]
 
 
 _decode = msgspec.json.Decoder(_Undecoded).decode
@@ -81,13 +88,19 @@ def _load(batch: Database, table: str, kind: type, documents: Iterable[tuple[byt
     return chunk + 1
 
 
+def _head(run: _Undecoded) -> bytes:
+    persisted = [rdd.id for rdd in run.rdds if rdd.is_persisted]
+    return msgspec.json.encode(
+        {"application": run.application, "environment": run.environment, "persisted_rdd_ids": persisted}
+    )
+
+
 def load_documents(batch: Database, packed_by_run_id: dict[str, bytes]) -> int:
     """Returns how many chunks the executions took. Each execution is whole in one."""
     runs = [
         (msgspec.json.encode(key), _decode(zstandard.decompress(packed))) for key, packed in packed_by_run_id.items()
     ]
-    heads = ((key, b'{"application":%b,"environment":%b}' % (run.application, run.environment)) for key, run in runs)
-    _load(batch, "head_documents", _Run, heads)
+    _load(batch, "head_documents", _Run, ((key, _head(run)) for key, run in runs))
     _load(batch, "job_documents", Job, ((key, job) for key, run in runs for job in run.jobs))
     _load(batch, "listed_stage_documents", Stage, ((key, stage) for key, run in runs for stage in run.stages))
     _load(batch, "executor_documents", Executor, ((key, one) for key, run in runs for one in run.executors))

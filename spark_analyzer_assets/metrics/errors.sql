@@ -8,6 +8,19 @@ with reported as (
     from executors
     -- Dynamic allocation lets executors go all the time.
     where not regexp_matches(remove_reason, '(?i)killed by driver|explicit termination request|decommission')
+),
+
+read as (
+    select
+        run_id, origin, stage_id, message, occurrences,
+        memory_area_of(message) as named_area,
+        lower(trim(settings['spark.memory.offHeap.enabled'])) = 'true' as is_pool_off_heap,
+        -- On YARN an executor whose heap is full ends itself with SIGTERM, and often before it has told the driver.
+        settings['spark.master'] like 'yarn%' and origin != 'executor' and named_area is null
+        and regexp_matches(message, '(?i)(code|status)( is|:)? 143\b')
+        and not regexp_matches(message, '(?i)preempt|decommission|unrelated to the running|lost\*? node') as was_terminated
+    from (select run_id, origin, stage_id, message, sum(count) as occurrences from reported group by all)
+    join run_settings using (run_id)
 )
 
 select
@@ -15,20 +28,15 @@ select
     origin,
     stage_id,
     message,
-    sum(count) as occurrences,
+    occurrences,
     case
-        when regexp_matches(message, '(?i)exceeding \w* ?memory limits|beyond \w+ memory limits|OOMKilled')
-            then 'container'
-        when regexp_matches(message, '(?i)OutOfDirectMemory|OutOfMemoryError.*(direct buffer|photon)|Photon ran out')
-            then 'off_heap'
-        -- Too many threads or classes is not a lack of heap.
-        when regexp_matches(message, '(?i)OutOfMemoryError.*(native thread|metaspace)') then null
-        -- Spark's executor exits with 52 after an OutOfMemoryError.
-        when regexp_matches(message, '(?i)OutOfMemoryError|UNABLE_TO_ACQUIRE_MEMORY|(code|status)( is|:)? 52\b')
+        when named_area = 'pool' then if(is_pool_off_heap, 'off_heap', 'heap')
+        when named_area is not null then nullif(named_area, 'other')
+        -- A node that shuts down sends that signal too, but does not follow one task around until its stage fails.
+        when was_terminated and bool_or(was_terminated and origin = 'stage') over (partition by run_id, stage_id)
             then 'heap'
-        when regexp_matches(message, '\b(_Array)?MemoryError\b') then 'python'
         -- 137 is SIGKILL, which the kernel sends for memory, but an operator or a spot market sends too.
-        when regexp_matches(message, '(?i)(code|status)( is|:)? 137\b') then 'unexplained_kill'
-    end as memory_kind
-from reported
-group by run_id, origin, stage_id, message
+        when was_terminated or regexp_matches(message, '(?i)(code|status)( is|:)? 137\b') then 'unexplained_kill'
+    end as memory_area,
+    if(memory_area in ('direct', 'native'), 'off_heap', memory_area) as memory_kind
+from read

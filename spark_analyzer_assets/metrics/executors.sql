@@ -2,7 +2,8 @@ with timed as (
     select
         executors.*,
         least(greatest(epoch_ms(addTime), started_at), ended_at) as added_at,
-        greatest(least(epoch_ms(removeTime), ended_at), added_at) as removed_at,
+        -- Where Spark dropped an executor's removal from the log, that of its block manager tells.
+        greatest(least(epoch_ms(coalesce(removeTime, blockManagerRemoveTime)), ended_at), added_at) as removed_at,
         -- Spark reports a peak of zero for an executor that it never sampled.
         case when peakMemoryMetrics.JVMHeapMemory > 0 then peakMemoryMetrics end as peaks
     from executor_documents as executors
@@ -24,6 +25,7 @@ select
     if(id = 'driver', null, greatest(totalDuration, 0) / 1000) as task_seconds,
     if(peaks is null, null, (coalesce(peaks.MinorGCTime, 0) + coalesce(peaks.MajorGCTime, 0)) / 1000)
         as jvm_gc_seconds,
+    nullif(maxOnHeapMemory, 0) as block_manager_bytes,
     peaks.JVMHeapMemory as peak_heap_bytes,
     if(peaks is null, null, coalesce(peaks.OnHeapExecutionMemory, 0)) as peak_execution_bytes,
     if(peaks is null, null, coalesce(peaks.OnHeapStorageMemory, 0)) as peak_storage_bytes,

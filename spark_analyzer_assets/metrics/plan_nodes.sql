@@ -12,8 +12,8 @@ all_nodes as materialized (
         nodeId as node_id,
         trim(nodeName) as name,
         "desc" as description,
-        location,
-        partitionFilters as partition_filters,
+        coalesce(location, in_scan_text(name, description, 'Location: (\w+ ?(\(\d+ paths\))?\[[^\],]*[\],]?)')) as location,
+        coalesce(partitionFilters, in_scan_text(name, description, 'PartitionFilters: (\[.*?\]), [A-Z]')) as partition_filters,
         metrics,
         name like 'WholeStageCodegen%' as is_codegen,
         regexp_matches(name, 'Exchange$|ShuffleMapStage$') as is_exchange,
@@ -141,11 +141,7 @@ select
     without_expression_ids(description) as description,
     location,
     without_expression_ids(partition_filters) as partition_filters,
-    coalesce(
-        metric_maps.metrics['number of output rows'],
-        metric_maps.metrics['rows output'],
-        metric_maps.metrics['shuffle records written']
-    ) as output_rows,
+    coalesce(rows_of(metric_maps.metrics), metric_maps.metrics['shuffle records written']) as output_rows,
     coalesce(metric_maps.metrics, map {}) as metrics
 from all_nodes
 join walk using (run_id, execution_id, node_id)

@@ -26,7 +26,12 @@ by_run as (
 
 select
     run_id,
-    map_concat(spark_properties, coalesce(agreed, map {})) as settings,
+    map_concat(
+        -- Elsewhere these are only Hadoop's defaults.
+        coalesce(if(spark_properties['spark.master'] like 'yarn%', hadoop_properties, null), map {}),
+        spark_properties,
+        coalesce(agreed, map {})
+    ) as settings,
     coalesce(varying, []) as varying
 from run_documents
 left join by_run using (run_id)

@@ -7,7 +7,14 @@ with timed as materialized (
         greatest(coalesce(epoch_ms(completionTime), runs.ended_at), stage_start) as stage_end,
         seconds_between(stage_start, stage_end) as duration_seconds,
         greatest(executorRunTime, 0) / 1000 as task_seconds,
-        greatest(try_cast(settings['spark.task.cpus'] as double), 1) as cores_per_task,
+        [
+            cpus for cpus in [
+                [profile.task['cpus'] for profile in resource_profiles if profile.id = stages.resourceProfileId][1],
+                try_cast(settings['spark.task.cpus'] as double),
+                1
+            ] if cpus > 0 and cpus < 1e6
+        ][1] as cores_per_task,
+        list_intersect(rddIds, persisted_rdd_ids) as cached_rdd_ids,
         taskMetricsDistributions as spread
     from stage_documents as stages
     join run_documents as runs using (run_id)
@@ -63,7 +70,26 @@ stage_nodes as materialized (
 ),
 
 operators as (
-    select run_id, stage_id, list_sort(list(distinct name)) as operators from stage_nodes group by all
+    select
+        run_id, stage_id, list_sort(list(distinct name)) as operators,
+        bool_or(name like '%InMemoryTableScan%') as scans_a_cache,
+        bool_or(name like '%Scan%' and not regexp_matches(name, 'InMemoryTable|LocalTable|ExistingRDD')) as scans_more
+    from stage_nodes
+    group by all
+),
+
+-- The first stage that has a persisted RDD fills its cache.
+cache_rereads as (
+    select distinct run_id, stage_id, true as rereads_a_cache
+    from (select run_id, stage_id, unnest(cached_rdd_ids) as rdd_id from timed)
+    qualify stage_id > min(stage_id) over (partition by run_id, rdd_id)
+),
+
+-- Photon has an operator between a stage and the shuffle that it reads.
+stage_inputs as (
+    select run_id, execution_id, stage_id, if(name like '%ShuffleMapStage', child_ids[1], node_id) as node_id
+    from (select run_id, execution_id, stage_id, unnest(child_ids) as node_id from stage_nodes)
+    join plan_nodes using (run_id, execution_id, node_id)
 ),
 
 inputs as (
@@ -71,11 +97,11 @@ inputs as (
         run_id, stage_id,
         first(
             regexp_extract(description, '(?i)\w*partition(ing\(.*\))?(, [A-Z_]+\b|, true|, false)?')
-            order by metrics['shuffle bytes written'] desc, node_id
+            order by metrics['shuffle bytes written'] desc, exchanged_bytes_of(metrics) desc, node_id
         ) as input_partitioning
-    from (select run_id, execution_id, stage_id, unnest(child_ids) as node_id from stage_nodes)
+    from stage_inputs
     join plan_nodes using (run_id, execution_id, node_id)
-    where regexp_matches(name, '^(Gpu\w*)?Exchange$|ShuffleExchangeSink$') and not list_contains(stage_ids, stage_id)
+    where is_shuffle(name) and not list_contains(stage_ids, stage_id)
     group by all
 )
 
@@ -95,6 +121,7 @@ select
     numFailedTasks as failed_tasks,
     numKilledTasks as killed_tasks,
     task_seconds,
+    cores_per_task,
     greatest(executorCpuTime, 0) / 1e9 as cpu_seconds,
     least(greatest(jvmGcTime, 0) / 1000, task_seconds) as gc_seconds,
     spread.executorRunTime[1]::bigint as min_task_ms,
@@ -122,6 +149,8 @@ select
     spread.diskBytesSpilled[2]::bigint as median_task_spill_bytes,
     spread.diskBytesSpilled[3]::bigint as max_task_spill_bytes,
     greatest(inputBytes, 0) as input_bytes,
+    input_bytes > 0
+    and coalesce(not scans_more and (scans_a_cache or len(cached_rdd_ids) > 0), rereads_a_cache, false) as reads_cache,
     greatest(outputBytes, 0) as output_bytes,
     greatest(shuffleReadBytes, 0) as shuffle_read_bytes,
     greatest(shuffleWriteBytes, 0) as shuffle_write_bytes,
@@ -133,4 +162,5 @@ select
 from timed
 left join held using (run_id, stage_id, stage_attempt)
 left join operators using (run_id, stage_id)
+left join cache_rereads using (run_id, stage_id)
 left join inputs using (run_id, stage_id)

@@ -1,40 +1,110 @@
-with write_nodes as (
+with writing_stages as (
+    select
+        run_id, execution_id, max(stage_id) as stage_id, sum(task_seconds) as task_seconds,
+        sum(output_bytes) filter (status = 'COMPLETE') as output_bytes,
+        -- A task that wrote made a file at least.
+        sum(
+            case when written[1] > 0 then succeeded_tasks when written[2] > 0 then (succeeded_tasks + 1) // 2 else 1 end
+        ) filter (status = 'COMPLETE') as writing_tasks
+    from (from stages where output_bytes > 0)
+    join (
+        select
+            run_id, stageId as stage_id, attemptId as stage_attempt,
+            taskMetricsDistributions.outputMetrics.bytesWritten as written
+        from stage_documents
+    ) using (run_id, stage_id, stage_attempt)
+    group by run_id, execution_id
+),
+
+-- A command like CREATE TABLE AS SELECT leaves its writing to a query that runs within it.
+commands as (
+    select inner_query.run_id, inner_query.id as execution_id, any_value(command.writeTarget) as target
+    from sql_documents as inner_query
+    join (from sql_documents where writeTarget is not null) as command
+        on command.run_id = inner_query.run_id and coalesce(
+            command.id = inner_query.rootExecutionId,
+            inner_query.id > command.id and inner_query.description = command.description
+            and inner_query.submissionTime between command.submissionTime and command.submissionTime + command.duration
+        )
+    group by all
+    having count(*) = 1
+),
+
+counters as materialized (
+    select run_id, execution_id, node_id, files_written_of(metrics) as file_count, metrics, output_rows
+    from plan_nodes where file_count is not null
+),
+
+write_commands as materialized (
+    select run_id, execution_id, node_id, last_descendant_id, description
+    from plan_nodes
+    where regexp_matches(name, '^(Execute |(Gpu)?(AppendData|Overwrite|ReplaceData|WriteDelta|WriteToDataSource))')
+),
+
+-- A native engine counts files in an operator beneath the command, and some count them in both.
+counted as (
+    select counters.*, commands.description
+    from counters
+    left join write_commands as commands
+        on (commands.run_id, commands.execution_id) = (counters.run_id, counters.execution_id)
+        and counters.node_id between commands.node_id and last_descendant_id
+    qualify row_number() over (
+        partition by counters.run_id, counters.execution_id, coalesce(commands.node_id, counters.node_id)
+        order by file_count = 0, counters.node_id
+    ) = 1 and commands.node_id is not distinct from max(commands.node_id) over (
+        partition by counters.run_id, counters.execution_id, counters.node_id
+    )
+),
+
+-- Delta, and Iceberg before Spark 4, tell Spark nothing about their files.
+uncounted as (
+    select run_id, execution_id, coalesce(min(node_id), 0) as node_id, arg_min(description, node_id) as description
+    from writing_stages
+    anti join counters using (run_id, execution_id)
+    left join write_commands using (run_id, execution_id)
+    where execution_id is not null and output_bytes > 0
+    group by run_id, execution_id
+),
+
+named as (
     select
         *,
-        coalesce(metrics['number of written files'], metrics['number of added data files']) as file_count,
-        table_root(regexp_extract(description, '^Execute \w+ (\w+:/[^,]*)', 1)) as path,
+        coalesce(format_written(description), if(target.isDelta, 'delta', null)) as table_format,
+        coalesce(
+            table_root(regexp_extract(description, '^Execute \w+ (?:OutputSpec\()?(\w+:/[^,]*)', 1)), table_root(target.targetPath)
+        ) as path,
         without_catalog(
             coalesce(
                 nullif(regexp_extract(description, '(?:^Execute \w+|,) ((?:`[^`]+`\.)*`[^`]+`),', 1), ''),
                 regexp_extract(description, 'Write\(table=([^,)]+)', 1)
             )
-        ) as table_name
-    from plan_nodes
-    where file_count is not null
-),
-
--- The command's own segment has no stage where an adaptive plan sits beneath it; the last writing stage is its.
-writing_stages as (
-    select run_id, execution_id, max(stage_id) as stage_id, sum(task_seconds) as task_seconds
-    from stages where output_bytes > 0 group by all
+        ) as own_name,
+        coalesce(own_name, without_catalog(target.targetTable)) as table_name
+    from (from counted union all by name from uncounted)
+    left join commands using (run_id, execution_id)
+    where file_count is not null or table_format is not null
 )
 
 select
     run_id,
     execution_id,
     node_id,
+    -- The command's own segment has no stage where an adaptive plan sits beneath it; the last writing stage is its.
     coalesce(writing_stages.stage_id, node_work.stage_id) as stage_id,
     coalesce(table_name, path, format('a write in query {}', execution_id)) as subject,
-    coalesce(table_name, path, 'an unnamed write') as subject_key,
+    -- The path comes before a command's name, which some logs lack: a problem must not change its key with that.
+    coalesce(own_name, path, table_name, 'an unnamed write') as subject_key,
     table_name,
     path,
+    table_format,
     file_count,
-    coalesce(metrics['written output'], metrics['number of added file size (bytes)']) as file_bytes,
+    coalesce(file_count, writing_tasks) as fewest_files,
+    if(file_count is null, writing_stages.output_bytes, bytes_written_of(metrics)) as file_bytes,
     metrics['number of dynamic part'] as partition_count,
-    nullif(regexp_extract(write_nodes.description, ', (?:true|false), \[([^\]=]+)\],', 1), '') as partition_columns,
+    nullif(regexp_extract(named.description, ', (?:true|false), \[([^\]=]+)\],', 1), '') as partition_columns,
     output_rows,
     coalesce(writing_stages.task_seconds, node_work.task_seconds, unplaced_work.task_seconds, 0) as task_seconds
-from write_nodes
+from named
 left join unplaced_work using (run_id, execution_id)
 left join node_work using (run_id, execution_id, node_id)
 left join writing_stages using (run_id, execution_id)

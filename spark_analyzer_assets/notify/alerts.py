@@ -17,6 +17,7 @@ from ..units import counted
 from ..warehouse.connection import transaction
 from ..warehouse.records import AttributedFinding, Problem
 from ..warehouse.rows import fetch_column, fetch_records, insert, milestone
+from .floor import is_under_floor, was_under_floor
 from .message import Item, Message, one_line, section
 from .outbox import enqueue, not_yet_announced
 from .wording import problem_item, worsening
@@ -81,15 +82,16 @@ def queue_alerts(db: Database, book: RuleBook) -> None:
 
 
 def _dedup_key(problem: Problem, finding: AttributedFinding, settings: Settings) -> str | None:
-    if problem.mute_reason or not problem.is_open:
+    if problem.mute_reason or not problem.is_open or is_under_floor(problem, settings):
         return None
     if problem.job is None:
         # Each unidentified run is a new problem, but the same words every hour would be noise.
         return f"{finding.app_name} by {finding.spark_user} has {problem.rule} in {problem.subject_key}"
     if problem.status == "worse" and finding.ended_at >= problem.status_since:
         return f"{problem.problem_id} {worsening(problem)}"
-    # After downtime a problem can be ongoing already, and still be unannounced.
-    if problem.status in ("ongoing", "worse") and not is_recent(settings, problem.episode_started_at):
+    # After downtime, or days under the floor, a problem can be ongoing already, and still be unannounced.
+    may_be_unannounced = is_recent(settings, problem.episode_started_at) or was_under_floor(problem, settings)
+    if problem.status in ("ongoing", "worse") and not may_be_unannounced:
         return None
     return f"{problem.problem_id} {f'relapsed on {problem.episode_started_at:%F}' if problem.has_relapsed else 'new'}"
 

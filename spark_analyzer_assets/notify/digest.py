@@ -17,6 +17,7 @@ from ..units import counted
 from ..warehouse.connection import transaction
 from ..warehouse.records import FIXED, WITHIN_LIMIT, Problem
 from ..warehouse.rows import fetch, insert, milestone, reach_milestone
+from .floor import is_under_floor
 from .message import Item, Message, Section, section
 from .outbox import enqueue, not_yet_announced
 from .wording import problem_item, waste_text
@@ -52,10 +53,16 @@ def _open(problems: list[Problem]) -> list[Problem]:
     return [problem for problem in problems if problem.is_open]
 
 
+def _worth_telling(problems: list[Problem], settings: Settings) -> list[Problem]:
+    return [problem for problem in problems if not is_under_floor(problem, settings)]
+
+
 def _summary(problems: list[Problem], settings: Settings) -> str:
     if not (open_ones := _open(problems)):
         return "No open problems."
-    return f"{counted(len(open_ones), 'open problem')}, wasting about {_weekly_total(open_ones, settings)} a week."
+    summary = f"{counted(len(open_ones), 'open problem')}, wasting about {_weekly_total(open_ones, settings)} a week."
+    small = len(open_ones) - len(_worth_telling(open_ones, settings))
+    return f"{summary} Too small to list: {small:,}." if small else summary
 
 
 def _unannounced_changes(db: Database) -> dict[str, str]:
@@ -79,6 +86,7 @@ def _sections(
         shown = [problem_item(problem, settings.prices, in_brief=in_brief) for problem in chosen[: settings.digest.top]]
         return Section(heading, shown, len(chosen) - len(shown))
 
+    problems = _worth_telling(problems, settings)
     top, rest = _open(problems)[: settings.digest.top], _open(problems)[settings.digest.top :]
     return [
         listed(top_heading, top + [p for p in rest if p.problem_id not in changed_ids], in_brief=False),
@@ -109,7 +117,7 @@ def _coverage(db: Database) -> list[str]:
 
 
 def build_digests(db: Database, settings: Settings) -> list[Digest]:
-    """An owner with nothing open and nothing newly fixed gets none."""
+    """An owner with nothing open and nothing newly fixed, apart from what is under the floor, gets none."""
     day, changed_ids = local_day(settings, hours.now()), _unannounced_changes(db)
     problems = [problem for problem in ranked_problems(db) if not problem.mute_reason]
     by_owner: defaultdict[str | None, list[Problem]] = defaultdict(list)

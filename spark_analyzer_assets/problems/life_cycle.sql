@@ -31,7 +31,7 @@ group by problem_id, rule, environment;
 
 -- The limits under which each job last had each problem.
 create or replace temp table last_limits as
-select problem_id, job, run_id, threshold, judged_limits
+select problem_id, job, run_id, threshold, judged_limits, reason as found_despite
 from (
     select problem_id, rule, job, arg_max(run_id, (ended_at, run_id)) as run_id, arg_max(threshold, ended_at) as threshold
     from sightings group by all
@@ -70,9 +70,12 @@ clean as (
         from chances anti join sightings using (problem_id, run_id) anti join unreported using (run_id, rule, problem_key)
     ) as unseen
     join (
-        from rule_results where partition_hour >= getvariable('first_hour') and (outcome = 'clean' or reason is null)
+        from rule_results
+        where partition_hour >= getvariable('first_hour')
+            and (outcome = 'clean' or reason is null or list_contains(getvariable('tolerated_reasons'), reason))
     ) as results using (run_id, rule)
     left join last_limits using (problem_id, job)
+    where outcome = 'clean' or reason is null or reason = found_despite
 )
 
 select

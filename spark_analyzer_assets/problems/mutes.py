@@ -1,5 +1,6 @@
 """Mutes silence checks and messages. The findings stay."""
 
+import re
 from datetime import datetime
 
 from duckdb import DuckDBPyConnection as Database
@@ -11,9 +12,10 @@ from ..warehouse.records import AttributedFinding
 from .attribution import attributed_findings
 
 
-def mute_reason(settings: Settings, job: str | None, rule: str, subject: str) -> str | None:
-    now = hours.now()
-    return next((mute.reason for mute in settings.mutes if mute.covers(job, rule, subject, now)), None)
+def mute_reason(settings: Settings, job: str | None, rule: str, subject: str, subject_key: str = "") -> str | None:
+    """A write that is named for its table can be muted by its path too, which is then its key."""
+    now, names = hours.now(), [subject, subject_key] if re.match(r"\w+:/", subject_key) else [subject]
+    return next((mute.reason for mute in settings.mutes if any(mute.covers(job, rule, n, now) for n in names)), None)
 
 
 def unmuted_findings(
@@ -25,7 +27,10 @@ def unmuted_findings(
         (finding.run_id, finding.rule, finding.subject)
         for finding in findings
         if finding.is_declined
-        or any(mute_reason(settings, job, finding.rule, finding.subject) for job in (finding.job, finding.problem_job))
+        or any(
+            mute_reason(settings, job, finding.rule, finding.subject, finding.subject_key)
+            for job in (finding.job, finding.problem_job)
+        )
     }
     return [
         finding

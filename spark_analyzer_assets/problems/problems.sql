@@ -32,16 +32,25 @@ read_tables as materialized (
 -- A name means another table in another environment, but a full path is the same everywhere.
 writers as (
     select problem_id, job, arg_max(name, ended_at) as name, arg_max(owner, ended_at) as owner
-    from (select problem_id, environment, unnest(list_distinct([problem_key, path])) as place from read_tables) as read
+    from (
+        select
+            problem_id, environment,
+            unnest(list_distinct([problem_key, path, regexp_replace(problem_key, '^\w+(\.\w+\.\w+)$', '?\1')])) as place
+        from read_tables
+    ) as read
     join (
-        select run_id, file_count, unnest(list_distinct([subject_key, path])) as place
-        from writes where partition_hour >= getvariable('first_hour') and file_bytes < 32 * 1024 * 1024 * file_count
+        select
+            run_id, fewest_files,
+            -- A write that creates an Iceberg table does not name its catalog.
+            unnest(list_distinct([subject_key, table_name, path, if(table_format = 'iceberg', '?.' || table_name, null)]))
+                as place
+        from writes where partition_hour >= getvariable('first_hour') and file_bytes < 32 * 1024 * 1024 * fewest_files
     ) using (place)
     join (from applications where partition_hour >= getvariable('first_hour')) as runs using (run_id)
     where runs.environment = read.environment or place like '%://%'
     group by problem_id, job
     qualify row_number() over (
-        partition by problem_id order by bool_or(runs.environment = read.environment) desc, sum(file_count) desc, job
+        partition by problem_id order by bool_or(runs.environment = read.environment) desc, sum(fewest_files) desc, job
     ) = 1
 ),
 

@@ -46,6 +46,7 @@ def refresh_problems(db: Database, book: RuleBook) -> dict[str, str]:
         "as_of": as_of,
         "first_hour": window_start(settings, as_of),
         "clean_runs": settings.problems.clean_runs_to_fix,
+        "tolerated_reasons": [rule.tracking.tolerates or "" for rule in book.rules.values()],
     }
     for name, value in variables.items():
         db.execute(f"set variable {name} = ?", [value])
@@ -125,8 +126,10 @@ def _handed_to_writers(db: Database, settings: Settings) -> Iterator[dict[str, s
 
 
 def _mutes(db: Database, settings: Settings) -> Iterator[dict[str, str]]:
-    for problem in fetch(db, "select problem_id, job, rule, subject from drafts") if settings.mutes else ():
-        if reason := mute_reason(settings, problem.job, problem.rule, problem.subject):
+    for problem in (
+        fetch(db, "select problem_id, job, rule, subject, subject_key from drafts") if settings.mutes else ()
+    ):
+        if reason := mute_reason(settings, problem.job, problem.rule, problem.subject, problem.subject_key):
             yield {"problem_id": problem.problem_id, "mute_reason": reason}
 
 

@@ -30,6 +30,8 @@ daily as (
 select
     statuses.*, followed.* exclude (problem_id, threshold, fewest_stages), daily_waste, judged_limits,
     run_count, last_seen_at, last_run_id, recent_finding_rows, last_waste as last_equivalent_core_seconds,
+    list_sum([one.equivalent_core_seconds for one in daily_waste if one.day > last_seen_at::date - 7])
+        as last_week_equivalent_core_seconds,
     if(has_ended, 0, coalesce(week_wasted_core_seconds, all_wasted_core_seconds / weeks)) as weekly_wasted_core_seconds,
     if(has_ended, 0, coalesce(week_wasted_gib_hours, all_wasted_gib_hours / weeks)) as weekly_wasted_gib_hours,
     if(has_ended, 0, coalesce(week_waste, all_waste / weeks)) as weekly_equivalent_core_seconds

@@ -9,9 +9,11 @@ class DataSkewLimits(Limits):
 
 
 def explain(stage: Row, run: Run) -> Wording:
+    median = stage.median_task_read_bytes
+    comparison = f"{stage.value:,.1f} times the median of {format_size(median)} (limit {stage.threshold:g})"
     return Wording(
-        f"One task read {format_size(stage.max_task_read_bytes)}, {stage.value:,.1f} times the median of "
-        f"{format_size(stage.median_task_read_bytes)} (limit {stage.threshold:g}).",
+        f"One task read {format_size(stage.max_task_read_bytes)}, "
+        f"{comparison if median else 'and at least half of the tasks read nothing'}.",
         spreading_a_hot_key(stage, run),
     )
 

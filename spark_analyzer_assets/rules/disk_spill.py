@@ -15,7 +15,7 @@ def partitions_that_fit(stage: Row, run: Run) -> int:
     memory = run.memory.get(run.task_role)
     if not memory or not memory.pool_bytes:
         return int(4 * stage.planned_tasks)
-    tasks_at_once = max(run.cores_per_executor // max(run.number("spark.task.cpus", 1), 1), 1)
+    tasks_at_once = max(run.cores_per_executor // (stage.cores_per_task or run.cpus_per_task), 1)
     share = (memory.off_heap_bytes or memory.pool_bytes) / tasks_at_once
     shares_held: float = stage.memory_spill_bytes / share + stage.planned_tasks
     return math.ceil(2 * shares_held)

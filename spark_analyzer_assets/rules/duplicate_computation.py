@@ -1,5 +1,6 @@
 from ..judging import Limits, Row, Rule, Run, Seconds, Wording, limit
-from ..judging.blind_spots import UNRECOGNISED_SCANS
+from ..judging.blind_spots import ROUTE_HINT, UNRECOGNISED_SCANS
+from ..platforms.engines import is_operator, metric
 from ..units import format_duration
 
 
@@ -15,6 +16,12 @@ def explain(hit: Row, run: Run) -> Wording:
     )
     if hit.queries == 1 and not run.is_on("spark.sql.exchange.reuse", True):
         return Wording(message, "Remove spark.sql.exchange.reuse=false.")
+    if run.language == "sql":
+        return Wording(
+            message,
+            f"Compute the part that reads {hit.subject} once, with CACHE TABLE shared AS SELECT ..., before query "
+            f"{hit.first_execution_id}. Select from that, and run UNCACHE TABLE shared after its last use.",
+        )
     if hit.operator is None:
         return Wording(
             message,
@@ -38,7 +45,7 @@ RULE = Rule(
     unit="seconds",
     limits=DuplicateLimits,
     needs=("sql", "stages"),
-    sql=r"""
+    sql=rf"""
         with computing as materialized (
             -- Leaves out what only moves, orders or stores rows, so that two uses of one result look alike.
             select
@@ -46,14 +53,15 @@ RULE = Rule(
                 hash(
                     name, output_rows, location,
                     regexp_replace(description, '@[0-9a-f]+|\$Lambda[$/\w]*|Statistics\(.*|\[id=\d+\]', '', 'g'),
-                    metrics['number of files read'], metrics['size of files read']
+                    {metric("files_read")},
+                    {metric("bytes_read")}
                 ) as signature
             from plan_nodes
             where not regexp_matches(
                 name,
-                'Exchange|Shuffle(Read|Map)|Subquery|Stage$|^(Photon|Gpu)?Sort$|ToRow$|^RowTo|^AdaptiveSparkPlan'
+                'Exchange|Shuffle(Read|Map)|Subquery|Stage$|^AdaptiveSparkPlan'
                 || '|^Coalesce|^Execute |^Write|^Overwrite|^AppendData|^CollectLimit|^DeserializeToObject'
-            )
+            ) and (name like '%Project%' or not {is_operator("mover")})
         ),
 
         stage_tops as (
@@ -125,11 +133,11 @@ RULE = Rule(
             and row_number() over (partition by run_id, subject order by plan_size desc, execution_id) = 1
     """,
     blind_spots=f"""
-        -- From the REST API, a plan's text cannot always be matched to its nodes, nor its nodes to stages.
-        select run_id, 'the REST API does not show which stages ran some plans; use --fetch logs' as reason
+        -- RDD work can run under a query's id, and the REST API does not always match a plan to its stages.
+        select run_id, 'nothing shows which part of a plan some stages ran' || {ROUTE_HINT} as reason
         from stages
         join limits using (run_id)
-        where execution_id is not null and len(operators) = 0 and input_bytes > 0
+        where execution_id is not null and len(operators) = 0 and input_bytes > 0 and reads_cache is not true
         group by run_id, limits.repeated_time
         having count(*) > 1 and sum(task_seconds) > limits.repeated_time
         union all

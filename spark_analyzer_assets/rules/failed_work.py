@@ -30,7 +30,10 @@ def explain(hit: Row, run: Run) -> Wording:
     elif re.search("FetchFailed|ExecutorLost|Resubmitted", hit.error or ""):
         advice = "Executors were lost with their work. See why in the Executors tab: preemption, spot nodes or memory."
         if run.platform == "yarn" and not run.is_on("spark.shuffle.service.enabled"):
-            advice += " With spark.shuffle.service.enabled=true their shuffle files would survive."
+            advice += (
+                " If the cluster's NodeManagers run Spark's shuffle service, spark.shuffle.service.enabled=true lets "
+                "their shuffle files survive. Without that service, the setting keeps executors from starting."
+            )
     elif hit.killed_tasks > hit.failed_tasks and run.is_on("spark.speculation"):
         advice = "Most of it is speculative copies. Raise spark.speculation.multiplier, or switch speculation off."
     elif hit.killed_tasks > hit.failed_tasks:

@@ -1,7 +1,8 @@
 import math
 
 from ..judging import Limits, Picture, Row, Rule, Run, Seconds, Share, Wording, limit
-from ..judging.remedies import dynamic_allocation
+from ..judging.capacity import can_scale_down_to, capping_executors, dynamic_allocation, executors_held
+from ..platforms.changes import set_clause
 from ..units import counted, format_core_time, format_duration
 
 TARGET_USE = 0.7
@@ -14,27 +15,43 @@ class IdleLimits(Limits):
 
 def advise(hit: Row, run: Run) -> str:
     cores = max(math.ceil(hit.busy_core_seconds / hit.duration_seconds / TARGET_USE), 1)
-    executors = math.ceil(cores / run.cores_per_executor)
-    held = round(run.mean_cores / run.cores_per_executor)
+    executors = max(math.ceil(cores / run.cores_per_executor), run.host.fewest_executors)
     if run.on_databricks and hit.is_interactive:
-        return "Shorten the cluster's auto-termination time, and let it autoscale down to one worker."
-    if run.on_databricks:
-        return f"The mean load fits on {counted(executors, 'worker')}. Autoscale the cluster from that number."
+        scaling = ", and let it autoscale down to one worker" if can_scale_down_to(run, 1) else ""
+        return f"Shorten the cluster's auto-termination time{scaling}."
+    if fewer := _fewer_executors(hit, run, executors):
+        return fewer
+    load = f"The mean load fits on {counted(cores, 'core')}."
+    if cores >= run.cores_per_executor or run.cores_per_executor <= min(run.host.shapes, default=1):
+        return f"{load} The job cannot hold much less, so shorten the time between its actions."
     if run.platform == "local":
         return f"The mean load fits in local[{cores}]."
-    if not run.is_on("spark.dynamicAllocation.enabled"):
+    if run.host.larger_worker:
+        return f"{load} Choose a node type with fewer cores."
+    sizes = f" {run.host.name} offers {', '.join(map(str, run.host.shapes))}." if run.host.shapes else ""
+    return f"Even these few executors are mostly idle. Give them fewer cores. {load}{sizes}"
+
+
+def _fewer_executors(hit: Row, run: Run, executors: int) -> str | None:
+    held = executors_held(run)
+    if run.is_single_machine:
+        return None
+    if run.host.larger_worker:
+        fits = f"The mean load fits on {counted(executors, 'worker')}."
+        if can_scale_down_to(run, executors):
+            return f"{fits} Autoscale the cluster from that number."
+        return f"{fits} Let the cluster grow to {2 * executors} at most." if 2 * executors < held else None
+    if run.lacks_dynamic_allocation:
         fewer = f", or ask for {counted(executors, 'executor')} instead of {held}" if executors < held else ""
         return f"Set {dynamic_allocation(run)}{fewer}."
-    if (least := run.number("spark.dynamicAllocation.minExecutors", 0)) > executors:
-        return f"Set spark.dynamicAllocation.minExecutors={executors} (now {least})."
+    if run.number(least := "spark.dynamicAllocation.minExecutors", 0) > executors:
+        return set_clause(run.settings, {least: executors})
     if 2 * executors < min(hit.most_executors, run.number("spark.dynamicAllocation.maxExecutors", 10**9)):
         return (
-            f"Set spark.dynamicAllocation.maxExecutors={2 * executors}, twice the mean load. Executors that hold "
+            f"{capping_executors(run, 2 * executors)} That is twice the mean load. Executors that hold "
             "cached or shuffle data are not let go, so unpersist what is finished with."
         )
-    return (
-        f"Even these few executors are mostly idle. Give them fewer cores: the mean load is {counted(cores, 'core')}."
-    )
+    return None
 
 
 def explain(hit: Row, run: Run) -> Wording:

@@ -1,7 +1,8 @@
 from ..judging import Bytes, Limits, Number, Picture, Row, Rule, Run, Seconds, Wording, limit
 from ..judging.blind_spots import UNRECOGNISED_JOINS
+from ..judging.hot_keys import SMALL_SIDE_IS_TABLE, broadcast_hint
 from ..judging.plans import tables_beneath
-from ..judging.remedies import broadcast_hint
+from ..platforms.engines import is_operator
 from ..units import format_duration, format_size
 
 
@@ -12,12 +13,13 @@ class MissedBroadcastLimits(Limits):
 
 
 def explain(join: Row, run: Run) -> Wording:
-    advice = broadcast_hint(join.broadcastable_side, join.small_table)
+    advice = broadcast_hint(join.broadcastable_side, join.small_table, run, join.small_side_is_table)
     if run.settings.get("spark.sql.autoBroadcastJoinThreshold", "").strip() == "-1":
         advice += " Spark does not do so by itself here, because spark.sql.autoBroadcastJoinThreshold is -1."
+    other = f"{join.size_ratio:,.0f} times larger" if join.value else f"of {format_size(join.size_ratio)}"
     return Wording(
         f"A {join.strategy} of {format_duration(join.join_seconds)} of task time shuffled a side of "
-        f"{format_size(join.value)} (limit {format_size(join.threshold)}) and one {join.size_ratio:,.0f} times larger.",
+        f"{format_size(join.value)} (limit {format_size(join.threshold)}) and one {other}.",
         advice,
     )
 
@@ -34,6 +36,7 @@ RULE = Rule(
         select
             run_id, execution_id, stage_id, strategy, broadcastable_side, left_bytes, right_bytes,
             if(broadcastable_side = 'left', left_table, right_table) as small_table,
+            {SMALL_SIDE_IS_TABLE} as small_side_is_table,
             coalesce(small_table, format('the join on ({{}})', keys)) as subject,
             if(broadcastable_side = 'left', left_bytes, right_bytes) as value,
             limits.small_side as threshold,
@@ -53,7 +56,7 @@ RULE = Rule(
         select run_id, format('Spark reports no size for either side of a join in query {{}}', execution_id) as reason
         from joins
         join limits using (run_id)
-        where regexp_matches(strategy, 'SortMerge|ShuffledHash') and coalesce(left_bytes, right_bytes) is null
+        where {is_operator("shuffle_join", name="strategy")} and coalesce(left_bytes, right_bytes) is null
             and task_seconds > limits.min_task_time
         union all
         {UNRECOGNISED_JOINS}

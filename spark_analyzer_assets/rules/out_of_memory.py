@@ -1,12 +1,19 @@
 from ..judging import Limits, Number, Row, Rule, Run, Wording, limit
+from ..judging.blind_spots import ROUTE_HINT
 from ..judging.remedies import fewer_tasks_at_once, more_heap
-from ..units import counted
+from ..memory.sizing import spark_size
+from ..platforms.changes import set_clause
+from ..platforms.engines import GPU_BATCH_BYTES, GPU_TASKS
+from ..units import MIB, counted
 
 WHAT_HAPPENED = {
     "heap": "ran out of heap",
     "container": "had its container killed for using more memory than it asked for, outside the heap",
-    "off_heap": "ran out of off-heap memory",
+    "off_heap": "ran out of Spark's off-heap pool",
+    "native": "ran out of its native engine's memory",
+    "direct": "ran out of direct buffers",
     "python": "ran out of memory in a Python worker",
+    "gpu": "ran out of GPU memory",
 }
 
 
@@ -14,26 +21,45 @@ class OutOfMemoryLimits(Limits):
     deaths: Number = limit(0, "More tasks or executors than this die of memory.")
 
 
-def explain(hit: Row, run: Run) -> Wording:
-    if hit.memory_kind == "heap":
-        advice = f"{more_heap(run)} If one group or row is very large, as with collect_list, bound it instead."
-    elif hit.memory_kind == "python" and (given := run.settings.get("spark.executor.pyspark.memory")):
-        advice = f"Double spark.executor.pyspark.memory (now {given}), or hand Python smaller batches."
-    elif overhead := run.sizer(run.task_role).grow_overhead():
-        advice = f"{overhead} More heap would not help."
-    elif run.platform in ("local", "standalone"):
-        advice = "Memory outside the heap ran out. Leave more of the machine free, or run fewer tasks at once."
+def _relieving_the_gpu(run: Run) -> str:
+    (tasks_key, tasks), (batch_key, batch_bytes) = GPU_TASKS, GPU_BATCH_BYTES
+    tasks, half_batch = run.number(tasks_key, tasks), run.size(batch_key, batch_bytes) // 2 // MIB * MIB
+    changes = {tasks_key: str(tasks // 2)} if tasks > 1 else {batch_key: spark_size(half_batch)} if half_batch else {}
+    return f"{set_clause(run.settings, changes) or 'Make the partitions smaller.'} More heap would not help."
+
+
+def advise(area: str, run: Run) -> str:
+    sizer = run.sizer(run.task_role)
+    if area == "heap":
+        return f"{more_heap(run)} If one group or row is very large, as with collect_list, bound it instead."
+    if area == "gpu":
+        return _relieving_the_gpu(run)
+    if area == "direct":
+        return sizer.grow_direct() or fewer_tasks_at_once(run)
+    if area in ("off_heap", "native") and sizer.budget.off_heap_bytes:
+        more = sizer.grow_off_heap()
+    elif area == "python" and sizer.budget.python_bytes:
+        more = sizer.grow_python()
+    elif sizer.budget.overhead_bytes or run.host.larger_worker:
+        more = sizer.grow_overhead()
     else:
-        advice = fewer_tasks_at_once(run)
+        return "Memory outside the heap ran out. Leave more of the machine free, or run fewer tasks at once."
+    advice = f"{more} More heap would not help." if more else fewer_tasks_at_once(run)
+    return f"{advice} Or hand Python smaller batches." if area == "python" else advice
+
+
+def explain(hit: Row, run: Run) -> Wording:
     return Wording(
-        f"A task or executor {WHAT_HAPPENED[hit.memory_kind]}, {counted(hit.value, 'time')} (limit {hit.threshold:g}).",
-        advice,
+        f"A task or executor {WHAT_HAPPENED[hit.memory_area]}, {counted(hit.value, 'time')} (limit {hit.threshold:g}).",
+        advise(hit.memory_area, run),
     )
 
 
 RULE = Rule(
     name="out_of_memory",
-    detects="A task or executor dies of memory. It tells a full heap from a container that was killed.",
+    detects="A task or executor dies of memory. It tells apart the heap, the off-heap pool, a native engine, "
+    "direct buffers, Python, a GPU and a container that was killed. On YARN, a stage that fails because its "
+    "executors keep exiting with code 143 counts as a full heap.",
     why="The work is lost and done again, and the job fails once a task has died often enough.",
     waste="The time of the failed tasks in the stages where it happened.",
     unit="deaths",
@@ -47,8 +73,8 @@ RULE = Rule(
 
         -- One death is reported by its task, its stage and its executor.
         deaths as (
-            select run_id, max(reports) as value, first(memory_kind order by reports desc, memory_kind) as memory_kind
-            from (select run_id, origin, memory_kind, sum(occurrences) as reports from memory_errors group by all)
+            select run_id, max(reports) as value, first(memory_area order by reports desc, memory_area) as memory_area
+            from (select run_id, origin, memory_area, sum(occurrences) as reports from memory_errors group by all)
             group by run_id
         ),
 
@@ -66,19 +92,24 @@ RULE = Rule(
         )
 
         select
-            run_id, 'the executors' as subject, stage_id, memory_kind, value, limits.deaths as threshold,
+            run_id, 'the executors' as subject, stage_id, memory_area, value, limits.deaths as threshold,
             lost_seconds as wasted_core_seconds
         from deaths
         join limits using (run_id)
         left join hit_stages using (run_id)
         where value > threshold
     """,
-    blind_spots="""
-        select run_id, 'an executor was killed with exit code 137, which may or may not be for memory' as reason
+    blind_spots=f"""
+        select
+            run_id,
+            format(
+                'an executor was killed with exit code {{}}, which may or may not be for memory',
+                regexp_extract(message, '\\b(137|143)\\b', 1)
+            ) as reason
         from errors
         where memory_kind = 'unexplained_kill'
         union all
-        select run_id, 'tasks failed, and the REST API does not say why; use --fetch logs'
+        select run_id, 'tasks failed, and nothing says why' || {ROUTE_HINT}
         from stages
         anti join (from errors where origin = 'task') using (run_id)
         where failed_tasks > 0

@@ -1,6 +1,7 @@
 from ..judging import Bytes, Limits, Row, Rule, Run, Wording, limit
 from ..judging.blind_spots import UNRECOGNISED_JOINS
 from ..judging.plans import tables_beneath
+from ..platforms.engines import is_operator, metric
 from ..units import MIB, format_size
 
 THRESHOLD_KEYS = ("spark.sql.autoBroadcastJoinThreshold", "spark.sql.adaptive.autoBroadcastJoinThreshold")
@@ -43,20 +44,21 @@ RULE = Rule(
                 'a broadcast of computed rows'
             ) as subject,
             {tables_beneath("nodes", "nodes.node_id")} as other_subject_keys,
-            coalesce(metrics['data size'], metrics['data size (bytes)']) as value,
+            {metric("exchanged_bytes")} as value,
             limits.size as threshold,
             (coalesce(metrics['time to build'], 0) + coalesce(metrics['time to broadcast'], 0)) / 1000
             * core_seconds / greatest(duration_seconds, 1) as wasted_core_seconds
         from plan_nodes as nodes
         join applications using (run_id)
         join limits using (run_id)
-        where (nodes.name like '%BroadcastExchange' or description like '%EXECUTOR_BROADCAST%') and value > threshold
+        where ({is_operator("broadcast", name="nodes.name")} or description like '%EXECUTOR_BROADCAST%')
+            and value > threshold
     """,
     blind_spots=f"""
         select run_id, format('{{}} in query {{}} is not a known broadcast', name, execution_id) as reason
         from plan_nodes
         where name like '%BroadcastExchange%' and cardinality(metrics) > 0 and (
-            name not like '%BroadcastExchange' or coalesce(metrics['data size'], metrics['data size (bytes)']) is null
+            not {is_operator("broadcast")} or {metric("exchanged_bytes")} is null
         )
         union all
         {UNRECOGNISED_JOINS}

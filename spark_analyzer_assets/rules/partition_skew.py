@@ -10,15 +10,20 @@ class SkewLimits(Limits):
 
 
 def explain(stage: Row, run: Run) -> Wording:
+    median = stage.median_task_ms / 1000
+    comparison = f"{stage.value:,.1f} times the median of {format_duration(median)} (limit {stage.threshold:g})"
     message = (
-        f"The longest task took {format_duration(stage.max_task_ms / 1000)}, {stage.value:,.1f} times the median "
-        f"of {format_duration(stage.median_task_ms / 1000)} (limit {stage.threshold:g})."
+        f"The longest task took {format_duration(stage.max_task_ms / 1000)}, "
+        f"{comparison if median else 'and at least half of the tasks took no time'}."
     )
     if stage.max_task_read_bytes > 2 * stage.median_task_read_bytes:
         return Wording(message, spreading_a_hot_key(stage, run))
     advice = "It read no more than the others, so look for costly records, a call that hangs, or a slow host."
-    if not run.is_on("spark.speculation") and run.platform != "local":
-        advice += " Against a slow host, set spark.speculation=true."
+    if not run.is_on("spark.speculation") and not run.is_single_machine:
+        advice += (
+            " Against a slow host, set spark.speculation=true, but only if the tasks have no side effects: one that "
+            "writes to a database or calls a service would do so twice."
+        )
     return Wording(message, advice)
 
 

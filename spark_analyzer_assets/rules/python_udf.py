@@ -1,4 +1,5 @@
 from ..judging import Limits, Row, Rule, Run, Seconds, Wording, limit
+from ..judging.blind_spots import ROUTE_HINT
 from ..units import format_duration
 
 
@@ -7,7 +8,8 @@ class PythonUdfLimits(Limits):
 
 
 def explain(hit: Row, run: Run) -> Wording:
-    advice = "Replace it with functions from pyspark.sql.functions."
+    built_in = "Spark's built-in SQL functions" if run.language == "sql" else "functions from pyspark.sql.functions"
+    advice = f"Replace it with {built_in}."
     if run.since(2, 3):
         advice += " If it needs Python, make it a pandas_udf, which gets whole batches."
     if run.since(3, 5) and not run.is_on("spark.sql.execution.pythonUDF.arrow.enabled", run.since(4, 2)):
@@ -51,8 +53,8 @@ RULE = Rule(
         group by run_id, function, threshold
         having value > threshold
     """,
-    blind_spots="""
-        select run_id, 'the REST API does not show which stage ran a Python UDF; use --fetch logs' as reason
+    blind_spots=f"""
+        select run_id, 'nothing shows which stage ran a Python UDF' || {ROUTE_HINT} as reason
         from plan_nodes
         join sql_executions using (run_id, execution_id)
         join limits using (run_id)

@@ -1,6 +1,8 @@
 from ..judging import Bytes, Limits, Number, Row, Rule, Run, Seconds, Tracking, Wording, limit
 from ..judging.blind_spots import INPUT_OUTSIDE_SQL, UNRECOGNISED_SCANS
+from ..judging.dialect import repartition
 from ..judging.remedies import file_count_for
+from ..platforms.formats import COMPACTION_QUERY, FORMATS, STREAM_SINK
 from ..units import counted, format_size
 
 
@@ -10,34 +12,41 @@ class SmallReadLimits(Limits):
     cost_per_file: Seconds = limit("100ms", "For the waste: the most that opening one file is taken to cost.")
 
 
-def explain(scan: Row, run: Run) -> Wording:
-    message = (
-        f"A scan read {scan.file_count:,} files with a mean size of {format_size(scan.value)} "
-        f"(limit {format_size(scan.threshold)})."
-    )
-    files = file_count_for(scan.file_bytes)
-    if scan.format == "delta":
-        return Wording(message, f"Run OPTIMIZE on {scan.subject}; what was read fits in {counted(files, 'file')}.")
-    if scan.format == "iceberg":
-        return Wording(message, f"Call rewrite_data_files on {scan.subject}; this fits in {counted(files, 'file')}.")
-    if (scan.partition_count or 0) > max(scan.file_count / 2, files):
-        return Wording(
-            message,
-            f"Its {scan.partition_count:,} partitions hold {format_size(scan.file_bytes / scan.partition_count)} "
-            "each, so compacting them will not help. Partition the table more coarsely, or not at all.",
+def advise(scan: Row, run: Run) -> str:
+    files, partitions = file_count_for(scan.file_bytes), scan.partition_count or 0
+    if partitions > max(scan.file_count / 2, files):
+        return (
+            f"Its {partitions:,} partitions hold {format_size(scan.file_bytes / partitions)} "
+            "each, so compacting them will not help. Partition the table more coarsely, or not at all."
         )
-    files = max(files, scan.partition_count or 0)
-    by_partition = " by its partition columns" if (scan.partition_count or 0) > 1 else ""
+    fitting = counted(max(files, partitions), "file")
+    if table_format := FORMATS.get(scan.table_format or scan.format):
+        compaction = table_format.compaction(scan.table_name, scan.path)
+        if table_format is STREAM_SINK:
+            return f"{compaction}."
+        if partitions:
+            return f"{compaction} to merge them: what was read fits in {fitting}."
+        return f"{compaction} to merge the files in each partition. If many remain, partition more coarsely."
+    by_partition = ", given its partition columns too" if partitions > 1 else ""
+    return (
+        f"Compact {scan.subject}: write these {format_size(scan.file_bytes)} to a new place as {fitting}, with "
+        f"{repartition(run.language, max(files, partitions))}{by_partition}, and swap it in. "
+        "Have the job that writes it do the same."
+    )
+
+
+def explain(scan: Row, run: Run) -> Wording:
     return Wording(
-        message,
-        f"Compact {scan.subject}: rewrite these {format_size(scan.file_bytes)} as {counted(files, 'file')}, with "
-        f"repartition({files}){by_partition}, and have the job that writes it do the same.",
+        f"A scan read {scan.file_count:,} files with a mean size of {format_size(scan.value)} "
+        f"(limit {format_size(scan.threshold)}).",
+        advise(scan, run),
     )
 
 
 RULE = Rule(
     name="small_files_read",
-    detects="One scan reads many files that are small on average. Delta's own log files do not count.",
+    detects="One scan reads many files that are small on average. Delta's own log files do not count, nor "
+    "does the query that compacts a table.",
     why="Each file costs a listing, an open and a footer read, whatever it holds.",
     waste="The share of the stage's task time that Spark's own cost model gives to opening files (4 MiB each), "
     "up to `cost_per_file` for each file.",
@@ -46,13 +55,15 @@ RULE = Rule(
     needs=("sql",),
     # A reader of a few files proves nothing, unless they are large or it used to read many.
     tracking=Tracking(groups_by="table", proof="had_it_before or file_bytes > threshold * file_count"),
-    sql="""
+    sql=f"""
         select
             scans.*, file_bytes / file_count as value, limits.mean_size as threshold,
             least(file_count * limits.cost_per_file, task_seconds / (1 + value / (4 * 1024 * 1024)))
                 as wasted_core_seconds
         from scans
         join limits using (run_id)
+        anti join (from sql_executions where regexp_matches(description, '{COMPACTION_QUERY}'))
+            using (run_id, execution_id)
         where file_count > limits.files and value <= threshold and format is distinct from 'delta_log'
     """,
     blind_spots=f"""

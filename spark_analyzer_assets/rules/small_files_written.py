@@ -1,7 +1,12 @@
-from ..judging import Bytes, Limits, Number, Row, Rule, Run, Seconds, Wording, limit
+from ..judging import Bytes, Limits, Number, Row, Rule, Run, Seconds, Tracking, Wording, limit
 from ..judging.blind_spots import UNRECOGNISED_WRITES
+from ..judging.dialect import before_the_write, column_names, repartition
 from ..judging.remedies import file_count_for
+from ..platforms.formats import DELTA, DELTA_OPTIMIZED_WRITES, ICEBERG, table_identifier
 from ..units import counted, format_size
+
+# Of a run's reasons the first in the alphabet is kept, so this one hides no other.
+UNCOUNTED = "writes to Delta and Iceberg do not report their files, and one task can write many"
 
 
 class SmallWriteLimits(Limits):
@@ -10,54 +15,74 @@ class SmallWriteLimits(Limits):
     cost_per_file: Seconds = limit("200ms", "For the waste: the most that writing one file is taken to cost.")
 
 
-def explain(write: Row, run: Run) -> Wording:
-    message = (
-        f"A write made {write.file_count:,} files with a mean size of {format_size(write.value)} "
-        f"(limit {format_size(write.threshold)})."
-    )
+def advise(write: Row, run: Run) -> str:
     files, partitions = file_count_for(write.file_bytes), write.partition_count or 0
-    if partitions > max(write.file_count / 2, files):
-        return Wording(
-            message,
+    place = before_the_write(run.language)
+    if partitions > max(write.fewest_files / 2, files):
+        return (
             f"Its {partitions:,} partitions hold {format_size(write.file_bytes / partitions)} each. "
-            "Partition the table more coarsely, or not at all.",
+            "Partition the table more coarsely, or not at all."
         )
+    if write.table_format == DELTA.name:
+        if run.is_on(DELTA_OPTIMIZED_WRITES):
+            return "Its writes are optimized already, so partition the table more coarsely, or not at all."
+        return f"Set {DELTA_OPTIMIZED_WRITES}=true, so that Delta gathers the rows into few files (from Delta 3.1)."
     if partitions > 1:
-        columns = write.partition_columns or "the partition columns"
-        return Wording(
-            message,
-            f"Add repartition({columns}) before the write, so that each of its {partitions:,} partitions "
-            "is written by one task.",
-        )
+        columns = column_names(write.partition_columns)
+        spread = repartition(run.language, None, columns) if columns else "a repartition by the partition columns"
+        return f"Add {spread} {place}, so that each of its {partitions:,} partitions is written by one task."
+    advice = (
+        f"Add {repartition(run.language, files)} {place}: "
+        f"{format_size(write.file_bytes)} fits in {counted(files, 'file')}."
+    )
+    if write.table_format != ICEBERG.name:
+        return advice
+    if write.follows_a_shuffle:
+        return f"{advice} If the table is partitioned and its files stay small, partition it more coarsely."
+    # Without its catalog, the name could mean another table.
+    table = table_identifier(write.table_name) if (write.table_name or "").count(".") > 1 else None
+    change = f"run ALTER TABLE {table} SET TBLPROPERTIES" if table else "give it the property"
+    return f"{advice} If the table is partitioned, {change} ('write.distribution-mode' = 'hash') instead."
+
+
+def explain(write: Row, run: Run) -> Wording:
+    least, most = ("", "") if write.file_count else ("at least ", "at most ")
     return Wording(
-        message,
-        f"Add repartition({files}) before the write: {format_size(write.file_bytes)} fits in {counted(files, 'file')}.",
+        f"A write made {least}{write.fewest_files:,} files with a mean size of {most}{format_size(write.value)} "
+        f"(limit {format_size(write.threshold)}).",
+        advise(write, run),
     )
 
 
 RULE = Rule(
     name="small_files_written",
-    detects="One write makes many files that are small on average.",
+    detects="One write makes many files that are small on average. Where Spark does not count them, as for Delta "
+    "and Iceberg, each task that wrote counts as one.",
     why="Each file costs a create and a commit now, and an open for every reader from then on.",
     waste="The share of the stage's task time that Spark's own cost model gives to opening files (4 MiB each), "
     "up to `cost_per_file` for each file. What readers lose is under `small_files_read`.",
     unit="bytes",
     limits=SmallWriteLimits,
     needs=("sql",),
+    tracking=Tracking(tolerates=UNCOUNTED),
     sql="""
         select
-            writes.*, file_bytes / file_count as value, limits.mean_size as threshold,
-            least(file_count * limits.cost_per_file, task_seconds / (1 + value / (4 * 1024 * 1024)))
+            writes.*, file_bytes / fewest_files as value, limits.mean_size as threshold,
+            (run_id, stage_id) in (select (run_id, stage_id) from stages where shuffle_read_bytes > 0)
+                as follows_a_shuffle,
+            least(fewest_files * limits.cost_per_file, task_seconds / (1 + value / (4 * 1024 * 1024)))
                 as wasted_core_seconds
         from writes
         join limits using (run_id)
-        where file_count > limits.files and value <= threshold
+        where fewest_files > limits.files and value <= threshold
     """,
     blind_spots=f"""
         select run_id, format('stage {{}} wrote files, and Spark does not report how many', stage_id) as reason
         from stages
         anti join (from writes where file_bytes is not null) using (run_id, execution_id)
         where output_bytes > 0 and status = 'COMPLETE'
+        union all
+        select run_id, '{UNCOUNTED}' from writes where file_count is null
         union all
         select run_id, format('query {{}} has no recorded end, so its metrics may be missing', execution_id)
         from sql_executions

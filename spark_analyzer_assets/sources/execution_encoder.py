@@ -5,6 +5,7 @@ import msgspec
 from ..redaction import HIDDEN, sets_a_value, sets_a_variable, without_plan_options
 from .privacy import MARGIN_CHARS, Privacy, clipped
 from .snapshot import Execution
+from .write_target import write_target
 
 MAX_PLAN_CHARS = 1_000_000
 MAX_RUN_PLAN_CHARS = 16_000_000
@@ -20,6 +21,8 @@ class ExecutionEncoder:
         self._plan_chars_left = MAX_RUN_PLAN_CHARS
 
     def encode(self, execution: Execution) -> msgspec.Raw:
+        # Before the filter, which hides a command's options, and so its path.
+        execution.write_target = write_target(execution)
         room = max(0, min(MAX_PLAN_CHARS, self._plan_chars_left))
         is_cut = len(execution.plan_description) > room
         execution.plan_description = execution.plan_description[: room + MARGIN_CHARS]

@@ -25,7 +25,7 @@ ALL_PARTS: list[Part] = list(get_args(Part))
 PART_VERSIONS: dict[Part, int] = dict.fromkeys(
     ("lineage", "task_timing", "resources", "job_groups", "statements", "streams"), 2
 )
-LOG_ONLY_PARTS: list[Part] = ["lineage", "task_timing", "resources", "statements", "streams"]
+LOG_ONLY_PARTS: list[Part] = ["lineage", "task_timing", "statements", "streams"]
 
 
 class Document(Struct, rename="camel", omit_defaults=True, gc=False):
@@ -212,6 +212,12 @@ class Edge(Document):
     to_id: int
 
 
+class WriteTarget(Document):
+    target_table: str | None = None
+    target_path: str | None = None
+    is_delta: bool = False
+
+
 class Execution(Document):
     id: int
     status: str
@@ -227,6 +233,7 @@ class Execution(Document):
     details: str | None = None
     job_tags: list[str] = []
     error_message: str | None = None
+    write_target: WriteTarget | None = None
 
 
 class PeakMemory(Struct, omit_defaults=True, gc=False):

@@ -158,6 +158,7 @@ class Problem:
     url: str | None
     evidence: str
     recent_runs: list[dict[str, Any]]
+    last_week_equivalent_core_seconds: float = 0
 
     @property
     def is_open(self) -> bool:

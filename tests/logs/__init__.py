@@ -13,6 +13,7 @@ HERE = Path(__file__).parent
 PLANTED = HERE / "planted"
 RECORDED = HERE / "recorded"
 SESSIONS = HERE / "sessions"
+ON_PLATFORMS = [HERE / name for name in ("lakehouse", "comet", "yarn")]
 PLANTED_COUNT = 26
 EXPECTED = list(csv.DictReader((HERE / "planted.csv").read_text().splitlines()))
 APP_ID = {row["case"]: row["app_id"] for row in EXPECTED}

@@ -1,4 +1,4 @@
-"""A home folder that the first release made, with open problems, tickets and sent alerts."""
+"""A home folder that an earlier release made, with open problems, tickets and sent alerts."""
 
 from datetime import datetime, timedelta
 from types import SimpleNamespace
@@ -13,7 +13,7 @@ from tests.jira.desk import Desk
 from tests.jira.stand_in import TOKEN, StandIn
 from tests.pipeline.test_commands import command
 from tests.pipeline.ticks import Location
-from tests.released import VERSION_1, Release
+from tests.released import VERSION_1, VERSION_2, Release
 from tests.rules.test_own_rules import add_rules
 
 pytestmark = pytest.mark.servers
@@ -140,3 +140,24 @@ def test_the_same_tickets_stay_attached_and_nothing_is_sent_again(upgraded):
     ]
     assert (len(upgraded.hook.log), len(upgraded.jira.writes)) == (before.messages, before.writes)
     assert desk.values("select count(*) from applications where app_id like 'app-%'") == [2]
+
+
+def test_tickets_of_version_2_stay_where_a_write_gains_its_tables_name_or_a_job_loses_its_suffix(tmp_path, monkeypatch):
+    monkeypatch.setenv("TEST_JIRA_TOKEN", TOKEN)
+    with StandIn("cloud") as jira:
+        desk = Desk(tmp_path, jira, on_disk=True)
+        desk.set_up("min_weekly_core_hours = 0\nmin_runs = 1\nmax_per_owner_per_day = 9")
+        owned = {"spark.analyzer.owner": "payments"}
+        for log in ("sql_small_write", "iceberg_small_read", "delta_small_read", "executor_oom"):
+            desk.add(log, HOUR + timedelta(minutes=30), settings=owned)
+        pod = owned | {"spark.master": "k8s://cluster"}
+        desk.add("spilling_sort", HOUR + timedelta(minutes=30), name="ledger-x7k2m", settings=pod)
+        Release(VERSION_2, tmp_path / "release").commands(desk, "run", "tickets --apply")
+        before, writes = stored(desk.home.warehouse_file, PROBLEMS), len(jira.writes)
+        assert sum(ticket is not None for _, ticket, *_ in before) >= 3
+        desk.add("sql_small_write", HOUR + timedelta(minutes=40), settings=owned)
+        for words in (["run"], ["tickets", "--apply"]):
+            assert command(desk, *words).exit_code == 0
+        assert (desk.values(PROBLEMS), len(jira.writes)) == (before, writes)
+    assert desk.values("select subject from problems where rule = 'small_files_written'") == ["web.events"]
+    assert desk.values("select job from problems where rule = 'disk_spill'") == ["ledger"]

@@ -67,12 +67,19 @@ def test_any_date_and_id_leave_the_same_job_and_path(moment, spelling, uuid):
         ({f"{LABEL}dag_id": "dag", f"{LABEL}task_id": "task"}, "dag.task"),
         ({f"{LABEL}sparkoperator.k8s.io/app-name": "sync-x7k2m9qa"}, "sync"),
         ({f"{LABEL}sparkoperator.k8s.io/app-name": "sync-customer"}, "sync-customer"),
+        ({f"{LABEL}sparkoperator.k8s.io/app-name": "sync-x7k2m"}, "sync"),
+        ({f"{LABEL}sparkoperator.k8s.io/app-name": "sync-mssql"}, "sync-mssql"),
         ({TAGS: json.dumps([{"key": "JobId", "value": "313"}])}, "databricks-job-313"),
         ({TAGS: "not JSON", "spark.databricks.clusterUsageTags.clusterName": "job-7-run-9"}, "databricks-job-7"),
     ],
 )
 def test_scheduler_keys_name_a_run_with_a_generic_name(settings, job):
     assert job_of(run("arrow-spark", settings), Settings())[0] == job
+
+
+@pytest.mark.parametrize(("master", "job"), [("k8s://cluster", "sync"), ("yarn", "sync-x7k2m")])
+def test_only_kubernetes_generates_the_end_of_a_name(master, job):
+    assert job_of(run("sync-x7k2m", {"spark.master": master}), Settings())[0] == job
 
 
 def test_a_users_pattern():

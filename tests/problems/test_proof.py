@@ -136,7 +136,7 @@ def test_a_raised_limit_ends_the_problem_without_a_fix_or_a_saving(desk, jira, o
         ("scan_1200_partitions", b'"Scan parquet', b'"NativeFileRead parquet', "excessive_partition_scan", ""),
         ("small_files_1500", b'"Scan parquet', b'"VeloxScanExec parquet', "small_files_read", ""),
         ("many_files_out", b"number of written files", b"files written natively", "small_files_written", ""),
-        ("repeated_keys", b'Join"', b'JoinExecTransformer"', "exploding_join", "rows = 1000"),
+        ("repeated_keys", b'Join"', b'JoinNatively"', "exploding_join", "rows = 1000"),
         ("shuffled_lookup", b'"SortMergeJoin"', b'"NativeHashJoin"', "missed_broadcast", 'min_task_time = "1s"'),
         ("big_broadcast", b'"BroadcastExchange"', b'"BroadcastExchangeExec"', "oversized_broadcast", 'size = "100m"'),
     ],
@@ -220,3 +220,19 @@ def test_an_owner_has_one_spelling_everywhere_and_the_published_file_follows_the
     assert published("select owner, mute_reason from problems order by job") == [
         *(("payments", "known"), ("payments", None), ("web", None))
     ]
+
+
+@pytest.mark.parametrize("job", ["delta_small_write", "iceberg_partitioned_write"])
+def test_a_write_whose_files_are_not_counted_is_fixed_once_few_tasks_write(fleet, job):
+    fleet.add(text_of(job), minute(0), name="load")
+    add_runs(fleet, text_of(f"{job}_advised").replace(b"delta/few", b"delta/events"), [1, 2, 3], name="load")
+    fleet.analyse()
+    assert fleet.values("select rule, status from problems") == [("small_files_written", "fixed")]
+
+
+@pytest.mark.parametrize("table", ["web.events", "*/web.db/events"])
+def test_a_write_is_muted_by_its_table_or_its_path(fleet, table):
+    fleet.configure(f'[[mutes]]\ntable = "{table}"\nreason = "known"\nuntil = 2030-01-01')
+    fleet.add("sql_small_write", HOUR)
+    fleet.analyse()
+    assert fleet.values("select mute_reason from problems") == ["known"]

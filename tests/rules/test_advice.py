@@ -16,7 +16,7 @@ NOON = datetime(2026, 6, 1, 12, 30)
     ("job", "rule", "applied"),
     [
         ("hot_key_join", "partition_skew", "right side in broadcast(df)"),
-        ("spilling_sort", "disk_spill", "repartition(32, k)"),
+        ("spilling_sort", "disk_spill", 'repartition(32, "k")'),
         ("many_files_out", "small_files_written", "repartition(1)"),
         ("many_files_in", "small_files_read", "repartition(1)"),
         ("four_reports", "duplicate_computation", "persist()"),
@@ -68,7 +68,7 @@ VARIANTS = [
         "container killed",
         "out of heap",
     ),
-    ("hot_key_join", {}, FULL_OUTER, "partition_skew", "spark.sql.adaptive.enabled=true", "broadcast"),
+    ("hot_key_join", {}, FULL_OUTER, "partition_skew", "salt (customer)", "adaptive"),
     ("hot_key_join", ADAPTIVE, FULL_OUTER, "partition_skew", "salt (customer)", "adaptive.enabled"),
     ("hot_key_join", {}, FULL_OUTER | {b'"3.5.10"': b'"2.4.8"'}, "partition_skew", "salt", "adaptive"),
     (
@@ -139,7 +139,7 @@ VARIANTS = [
     ),
     (
         "executor_oom",
-        YARN | {"spark.executor.memory": "15g"},
+        YARN | {"spark.executor.memory": "17g"},
         {},
         "out_of_memory",
         "no room to grow",

@@ -23,8 +23,8 @@ CASES = [
     ("small_files_read", {}, "small_files_1500", "Compact web.clicks", ["small_files_100", "many_large_files"]),
     ("small_files_read", {}, "scan_1200_partitions", "more coarsely", ["scan_7_partitions", "same_plan_cached"]),
     ("small_files_written", {}, "many_files_out", "repartition(1)", ["many_files_out_advised"]),
-    ("small_files_written", {}, "star_query", "repartition(day)", ["same_plan_four_times"]),
-    ("disk_spill", {}, "spilling_sort", "repartition(32, k)", ["spilling_sort_advised", "spill_under_1gib"]),
+    ("small_files_written", {}, "star_query", 'repartition("day")', ["same_plan_four_times"]),
+    ("disk_spill", {}, "spilling_sort", 'repartition(32, "k")', ["spilling_sort_advised", "spill_under_1gib"]),
     ("duplicate_computation", {}, "four_reports", "done 4 times", ["four_reports_advised", "same_plan_cached"]),
     (
         "duplicate_computation",
@@ -42,7 +42,7 @@ CASES = [
         ["star_query"],
     ),
     ("data_skew", {"largest_read": "100m"}, "hot_partition", "salt (k)", ["even_partitions", "spilling_sort"]),
-    ("huge_partition", {"size": "500m"}, "spilling_sort", "repartition(12, k)", ["spilling_sort_advised"]),
+    ("huge_partition", {"size": "500m"}, "spilling_sort", 'repartition(12, "k")', ["spilling_sort_advised"]),
     ("tiny_tasks", {"tasks": 300}, "crumbs", "spark.sql.shuffle.partitions=2 (now 400)", ["slices"]),
     (
         "low_parallelism",

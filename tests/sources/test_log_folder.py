@@ -153,24 +153,6 @@ def test_all_threads_share_the_workers():
     assert len(used) <= worker_count() and os.getpid() not in used
 
 
-def test_iceberg_and_delta_file_metrics(fleet):
-    """A real log with those formats' metric and index names put in, because their jars are not at hand."""
-    log = text_of("small_files_1500")
-    iceberg = log.replace(b"Scan parquet spark_catalog.web.clicks", b"BatchScan lake.web.clicks")
-    iceberg = iceberg.replace(b'"number of files read"', b'"number of result data files"')
-    iceberg = iceberg.replace(b'"size of files read"', b'"total data file size (bytes)"')
-    delta = log.replace(b"InMemoryFileIndex", b"PreparedDeltaFileIndex")
-    delta_log = log.replace(b"InMemoryFileIndex", b"DeltaLogFileIndex")
-    for number, text in enumerate((iceberg, delta, delta_log)):
-        (fleet.logs / f"local-{number}").write_bytes(redate(text, app_id=f"local-{number}", ended_at=NOON))
-    fleet.analyse()
-    assert fleet.values("select format, file_count from scans order by app_id") == [
-        *(("iceberg", 1500), ("delta", 1500), ("delta_log", 1500))
-    ]
-    advice = fleet.values("select left(advice, 42) from findings order by app_id")
-    assert advice == ["Call rewrite_data_files on lake.web.clicks", "Run OPTIMIZE on web.clicks; what was read "]
-
-
 def test_a_folder_on_an_s3_compatible_server(tmp_path, monkeypatch):
     monkeypatch.setenv("LAKE_SECRET", "dummy")
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")

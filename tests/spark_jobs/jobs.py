@@ -5,24 +5,26 @@ advice for their twin, and tests/rules/test_advice.py holds them to it.
 """
 
 import time
+from collections import namedtuple
 from contextlib import suppress
 
 from pyspark import TaskContext
 from pyspark.sql import functions as F
 
+Job = namedtuple("Job", "spark settings jars body arguments")
 JOBS = {}
 STATIC_PLANS = {"spark.sql.adaptive.enabled": "false", "spark.sql.autoBroadcastJoinThreshold": "-1"}
 PEAKS = {"spark.eventLog.logStageExecutorMetrics": "true", "spark.executor.metrics.pollingInterval": "200ms"}
 SMALL_HEAP = {"spark.driver.memory": "700m", **STATIC_PLANS, **PEAKS}
 
 
-def job(variants, master="local[2]", spark="4.3.0", settings=None):
+def job(variants, master="local[2]", spark="4.3.0", settings=None, jars=()):
     """Registers the function once per variant: a name, and the arguments that make it that variant."""
 
     def register(body):
         for name, arguments in variants.items():
             own = {"spark.master": master, **(settings or {}), **arguments.pop("settings", {})}
-            JOBS[name] = (spark, own, body, arguments)
+            JOBS[name] = Job(spark, own, jars, body, arguments)
         return body
 
     return register

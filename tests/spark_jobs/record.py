@@ -1,4 +1,4 @@
-"""Runs jobs from jobs.py on real Spark, and saves their logs in tests/logs/recorded.
+"""Runs the jobs of this folder on real Spark, and saves their logs in tests/logs.
 
 usage: python -m tests.spark_jobs.record SCRATCH_FOLDER JOB...    (`tables` first: the others read them)
 """
@@ -8,14 +8,18 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 
 import zstandard
 
 from tests.real_spark import spark_package
+from tests.spark_jobs.maven import class_path
+from tests.spark_jobs.mini_cluster import mini_cluster
 
-RECORDED = Path(__file__).parents[1] / "logs" / "recorded"
 CHECKOUT = Path(__file__).parents[2]
+LOG_FOLDERS = {"jobs": "recorded", "lakehouse": "lakehouse", "comet": "comet", "yarn": "yarn"}
 
 
 def use_spark(version):
@@ -25,12 +29,17 @@ def use_spark(version):
     os.environ["PYTHONPATH"] = f"{package.parent}:{CHECKOUT}"
 
 
+def all_jobs():
+    modules = [import_module(f"tests.spark_jobs.{name}") for name in LOG_FOLDERS]
+    return modules[0].JOBS
+
+
 def without_this_machine(log, scratch):
     for line in log.splitlines():
         event = json.loads(line)
         for section in ("Hadoop Properties", "System Properties", "Classpath Entries", "JVM Information"):
             if section in event:
-                event[section] = {}
+                event[section] = {key: value for key, value in event[section].items() if "-allocation-" in key}
         line = json.dumps(event, separators=(",", ":"), ensure_ascii=False)
         for here, there in (
             (f"file:{scratch}", "hdfs://lake"),
@@ -44,9 +53,13 @@ def without_this_machine(log, scratch):
 def run(scratch, name):
     from pyspark.sql import SparkSession
 
-    from tests.spark_jobs.jobs import JOBS
-
-    _, settings, body, arguments = JOBS[name]
+    job, lake = all_jobs()[name], f"{scratch}/warehouse"
+    settings = {key: value.replace("{lake}", lake) for key, value in job.settings.items()}
+    if job.jars:
+        settings["spark.driver.extraClassPath"] = class_path(job.jars, scratch / "jars")
+    if settings["spark.master"] == "yarn":
+        settings["spark.yarn.jars"] = f"local:{spark_package(job.spark)}/jars/*"
+        settings["spark.executorEnv.SPARK_LOCAL_IP"] = settings["spark.yarn.appMasterEnv.SPARK_LOCAL_IP"] = "127.0.0.1"
     own = Path(tempfile.mkdtemp(dir=scratch))
     (own / "logs").mkdir()
     builder = SparkSession.builder.appName(name)
@@ -64,23 +77,30 @@ def run(scratch, name):
         builder = builder.config(key, value)
     spark = builder.getOrCreate()
     spark.sparkContext.setLogLevel("OFF")
-    body(spark, f"{scratch}/warehouse", **arguments)
+    job.body(spark, lake, **job.arguments)
     spark.stop()
     (log,) = (own / "logs").glob("[!.]*")
     text = "".join(without_this_machine(log.read_text(), scratch))
     if name != "tables":
-        RECORDED.mkdir(exist_ok=True)
-        (RECORDED / f"{name}.zstd").write_bytes(zstandard.compress(text.encode(), level=15))
+        folder = CHECKOUT / "tests" / "logs" / LOG_FOLDERS[job.body.__module__.rpartition(".")[2]]
+        folder.mkdir(exist_ok=True)
+        (folder / f"{name}.zstd").write_bytes(zstandard.compress(text.encode(), level=15))
+
+
+def run_each_in_its_own_process(scratch, names):
+    jobs, environment = all_jobs(), dict(os.environ)
+    with ExitStack() as stack:
+        if any(jobs[name].settings["spark.master"] == "yarn" for name in names):
+            environment["HADOOP_CONF_DIR"] = str(stack.enter_context(mini_cluster(scratch)))
+        for name in names:
+            command = [sys.executable, "-m", __spec__.name, scratch, name]
+            subprocess.run(command, cwd=scratch, env=environment | {"RECORD_WITH": jobs[name].spark}, check=True)
 
 
 if __name__ == "__main__":
     scratch, *names = sys.argv[1:]
     use_spark(os.environ.get("RECORD_WITH", "4.3.0"))
     if "RECORD_WITH" in os.environ:
-        run(Path(scratch).resolve(), names[0])
+        run(Path(scratch), names[0])
     else:
-        from tests.spark_jobs.jobs import JOBS
-
-        for name in names:
-            command = [sys.executable, "-m", __spec__.name, scratch, name]
-            subprocess.run(command, env=os.environ | {"RECORD_WITH": JOBS[name][0]}, check=True)
+        run_each_in_its_own_process(Path(scratch).resolve(), names)

@@ -15,6 +15,7 @@ from ...warehouse.connection import Warehouse, transaction
 from ...warehouse.records import Problem, Ticket
 from ...warehouse.rows import fetch_records, insert
 from ..digest import local_day
+from ..floor import is_under_floor
 from ..wording import headline, worsening
 from .client import Issue, JiraClient, JiraOutcomeUnknown, JiraRefused, JiraUnavailable
 from .content import comment_message, create_fields, problem_label, ticket_message
@@ -123,7 +124,7 @@ class _Sync:
             problem.owner
             and problem.job
             and problem.is_open
-            and not (problem.mute_reason or problem.is_interactive)
+            and not (problem.mute_reason or problem.is_interactive or is_under_floor(problem, self._settings))
             and problem.run_count >= self._jira.min_runs
             and problem.weekly_equivalent_core_seconds > self._jira.min_weekly_core_hours * 3600
             and self._opened_today[_team(problem)] < self._jira.max_per_owner_per_day

@@ -142,6 +142,7 @@ class TaskEndReason(Titled):
     description: str | None = None
     full_stack_trace: str | None = None
     loss_reason: str | None = None
+    exit_caused_by_app: bool = True
     kill_reason: str | None = None
     message: str | None = None
 

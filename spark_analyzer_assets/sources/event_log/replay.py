@@ -38,6 +38,7 @@ class Replay:
         self._jobs: dict[int, Job] = {}
         self._stages: dict[tuple[int, int], StageTally] = {}
         self._executors: dict[str, Executor] = {}
+        self._lost_at: dict[str, int] = {}
         self._queries: dict[int, QueryTally] = {}
         self._query_of_stage: dict[int, int] = {}
         self._query_of_driver_value: dict[int, int] = {}
@@ -86,6 +87,9 @@ class Replay:
                 self._close_query(query_id, None)
             except (ValueError, msgspec.DecodeError):
                 self._broken_lines += 1
+        # For executors whose own removal Spark dropped from the log.
+        for executor_id, moment in self._lost_at.items():
+            self._executors[executor_id].remove_time = self._executors[executor_id].remove_time or moment
         settings = self._settings or {}
         start = self._start or self._inferred_start(named_id)
         if self._broken_lines:
@@ -224,6 +228,8 @@ class Replay:
             executor.completed_tasks += 1
         elif reason not in ("TaskKilled", "TaskCommitDenied", "Resubmitted"):
             executor.failed_tasks += 1
+            if reason == "ExecutorLostFailure" and info.finish_time:
+                self._lost_at[info.executor_id] = info.finish_time
         if reason != "Resubmitted" and info.finish_time > info.launch_time:
             executor.total_duration += info.finish_time - info.launch_time
         if info.finish_time > self._last_ms:

@@ -27,7 +27,8 @@ def _error_message(end: TaskEndReason) -> str:
     if end.class_name:
         return error_summary(end.full_stack_trace or f"{end.class_name}: {end.description}")
     detail = end.loss_reason or end.message
-    return error_summary(f"{end.reason}: {detail}" if detail else end.reason)
+    reason = end.reason if end.exit_caused_by_app else f"{end.reason} (unrelated to the running tasks)"
+    return error_summary(f"{reason}: {detail}" if detail else reason)
 
 
 class StageTally:

@@ -9,7 +9,7 @@ import msgspec
 from ... import hours
 from ..execution_encoder import MAX_DESCRIPTION_CHARS, ExecutionEncoder
 from ..plan_text import describe_nodes
-from ..privacy import Privacy, error_summary, user_frames
+from ..privacy import KEPT_HADOOP_SETTINGS, Privacy, error_summary, user_frames
 from ..snapshot import (
     Application,
     Document,
@@ -20,6 +20,7 @@ from ..snapshot import (
     Gap,
     Job,
     Node,
+    ResourceProfile,
     Snapshot,
     Stage,
 )
@@ -59,8 +60,53 @@ class _Execution(Document):
     modified_configs: dict[str, str] | None = None
 
 
+class _Request(Document):
+    amount: float
+
+
+class _Profile(Document):
+    id: int
+    executor_resources: dict[str, _Request] = {}
+    task_resources: dict[str, _Request] = {}
+
+
 class _Environment(Document):
     spark_properties: list[tuple[str, str | None]] = []
+    hadoop_properties: list[tuple[str, str | None]] = []
+    resource_profiles: list[_Profile] = []
+
+
+class _BlockManager(Document):
+    total_on_heap_storage_memory: int | None = None
+    total_off_heap_storage_memory: int | None = None
+
+
+class _Executor(Executor):
+    memory_metrics: _BlockManager | None = None
+
+
+def _executor(shown: _Executor) -> Executor:
+    executor = Executor(*(getattr(shown, name) for name in Executor.__struct_fields__))
+    executor.add_time, executor.remove_time = _epoch_ms(shown.add_time), _epoch_ms(shown.remove_time)
+    executor.remove_reason = shown.remove_reason and error_summary(shown.remove_reason)
+    if shown.memory_metrics:
+        executor.max_on_heap_memory = shown.memory_metrics.total_on_heap_storage_memory
+        executor.max_off_heap_memory = shown.memory_metrics.total_off_heap_storage_memory
+    return executor
+
+
+def _environment(shown: _Environment, privacy: Privacy) -> Environment:
+    def amounts(requests: dict[str, _Request]) -> dict[str, float]:
+        return {name: request.amount for name, request in requests.items()}
+
+    return Environment(
+        privacy.application_settings(dict(shown.spark_properties)),
+        {key: value for key, value in shown.hadoop_properties if value and key in KEPT_HADOOP_SETTINGS},
+        [
+            ResourceProfile(p.id, amounts(p.executor_resources), amounts(p.task_resources))
+            for p in shown.resource_profiles
+        ],
+    )
 
 
 def _epoch_ms(shown: int | str | None) -> int | None:
@@ -120,8 +166,8 @@ class SummaryReader:
             sql[execution.id] = encoder.encode(execution)
             outlines.append(msgspec.structs.replace(execution, plan_description="", nodes=[], edges=[]))
         jobs = get(f"{path}/jobs", list[Job])
-        executors = get(f"{path}/allexecutors", list[Executor])
-        properties = get(f"{path}/environment", _Environment).spark_properties
+        executors = list(map(_executor, get(f"{path}/allexecutors", list[_Executor])))
+        environment = _environment(get(f"{path}/environment", _Environment), self._privacy)
 
         timeline: list[Job | Stage] = [*jobs, *stages]
         for timed in timeline:
@@ -133,15 +179,10 @@ class SummaryReader:
             stage.details = user_frames(stage.details)
             stage.failure_reason = stage.failure_reason and error_summary(stage.failure_reason)
             stage.killed_tasks_summary = {error_summary(r): n for r, n in stage.killed_tasks_summary.items()}
-        for executor in executors:
-            executor.add_time = _epoch_ms(executor.add_time)
-            executor.remove_time = _epoch_ms(executor.remove_time)
-            executor.remove_reason = executor.remove_reason and error_summary(executor.remove_reason)
 
         application.gaps += _retention_gaps(jobs, stages, outlines, executors)
         if self._lost_tasks(path, stages):
             application.gaps.append(Gap(["tasks"], _dropped("tasks of a stage", "spark.ui.retainedTasks")))
-        environment = Environment(self._privacy.application_settings(dict(properties)))
         return Snapshot(application, jobs, stages, list(sql.values()), executors, environment)
 
     def _executions(self, path: str) -> Iterator[_Execution]:

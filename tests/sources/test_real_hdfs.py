@@ -1,0 +1,34 @@
+"""A folder of logs in the HDFS of Hadoop's mini cluster, read over WebHDFS."""
+
+import getpass
+import os
+
+import fsspec
+import pytest
+
+from tests.fleet import Fleet
+from tests.logs import file_of
+from tests.spark_jobs.mini_cluster import mini_cluster
+
+pytestmark = [
+    pytest.mark.servers,
+    pytest.mark.skipif("WITH_MAVEN" not in os.environ, reason="downloads Hadoop; set WITH_MAVEN=1"),
+]
+
+
+def test_logs_are_collected_and_a_folder_that_may_not_be_listed_is_a_failure(tmp_path):
+    with mini_cluster(tmp_path) as cluster:
+        address = (cluster / "webhdfs").read_text()
+        hdfs, _ = fsspec.url_to_fs(f"webhdfs://{address}", user=getpass.getuser())
+        for folder, name in (("open", "yarn_heap_failure"), ("closed", "yarn_container_kill")):
+            hdfs.pipe(f"/logs/{folder}/{name}.zstd", file_of(name).read_bytes())
+        hdfs.chmod("/logs/closed", "770")
+        source = f'[[sources]]\nname = "hdfs"\nevent_logs = "webhdfs://{address}/logs"\n'
+        fleet = Fleet(tmp_path, source + 'storage_options = { user = "analyzer" }')
+        fleet.analyse()
+        assert fleet.values("select name from applications") == ["yarn_heap_failure"]
+        (error,) = fleet.values("select error from collection_failures")
+        assert "cannot list /logs/closed: Permission denied" in error
+        hdfs.chmod("/logs/closed", "755")
+        fleet.analyse()
+    assert fleet.values("select rule from findings") == ["out_of_memory"] * 2
