@@ -9,6 +9,7 @@ from typing import Any
 from ..queries.runs import ProcessMemory, RunReport
 from ..units import counted, format_core_time, format_duration, format_size
 from ..warehouse.records import Application, RuleResult
+from .account import print_account
 from .explain_target import Explained
 from .findings import print_findings_of_run
 from .output import print_warning, say
@@ -38,15 +39,19 @@ def _in_utc(moment: datetime) -> str:
 
 
 def _as_json(run: RunReport) -> dict[str, Any]:
-    return asdict(run.application) | {
-        "findings": [
-            asdict(finding)
-            | {"evidence": json.loads(finding.evidence), "is_muted": (finding.rule, finding.subject) in run.muted}
-            for finding in run.findings
-        ],
-        "rule_results": [{"rule": r.rule, "outcome": r.outcome, "reason": r.reason} for r in run.results],
-        "memory": list(map(asdict, run.memory)),
-    }
+    return (
+        asdict(run.application)
+        | asdict(run.account)
+        | {
+            "findings": [
+                asdict(finding)
+                | {"evidence": json.loads(finding.evidence), "is_muted": (finding.rule, finding.subject) in run.muted}
+                for finding in run.findings
+            ],
+            "rule_results": [{"rule": r.rule, "outcome": r.outcome, "reason": r.reason} for r in run.results],
+            "memory": list(map(asdict, run.memory)),
+        }
+    )
 
 
 def _print_text(explained: Explained) -> None:
@@ -56,6 +61,7 @@ def _print_text(explained: Explained) -> None:
         if position:
             say()
         _print_run(run.application, run.memory)
+        print_account(run.account)
         print_findings_of_run(run.findings, run.muted, explained.book.settings.prices)
         _print_results(run.results)
 
@@ -69,6 +75,8 @@ def _print_run(run: Application, memory: list[ProcessMemory]) -> None:
         f"Spark {run.spark_version or '?'}, {run.platform}.",
         indent=2,
     )
+    if run.failure:
+        say(f"The run failed: {run.failure}", "bold red", indent=2)
     say(f"Job: {run.job or 'unidentified'} ({run.job_reason})", indent=2)
     say(f"Owner: {run.owner or 'none'} ({run.owner_reason})", indent=2)
     for process in (process for process in memory if process.heap_bytes):

@@ -15,11 +15,13 @@ _FIRST_EXECUTORS = (
 )
 
 
-def more_heap(run: Run) -> str:
+def more_heap(run: Run, *, is_collecting: bool = False) -> str:
     """For the process that runs tasks: more heap where there is room, else fewer tasks on it."""
     memory = run.memory.get(run.task_role)
-    if memory and memory.heap_bytes and (resize := run.sizer(run.task_role).grow(Peaks(memory.peak_heap_bytes or 0))):
-        return resize.advice
+    if memory and memory.heap_bytes:
+        peaks = Peaks(memory.peak_heap_bytes or 0)
+        if resize := run.sizer(run.task_role).grow(peaks, is_collecting=is_collecting):
+            return resize.advice
     return fewer_tasks_at_once(run)
 
 

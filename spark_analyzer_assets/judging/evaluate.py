@@ -17,6 +17,7 @@ from ..redaction import without_secrets
 from ..warehouse.connection import is_interrupt
 from ..warehouse.records import Application, Finding, OfRun, RuleResult
 from ..warehouse.rows import Row, fetch, stage_rows
+from .failures import error_kind
 from .rule import Rule
 from .rule_book import RuleBook
 from .scope import Scope
@@ -59,7 +60,7 @@ def evaluate(rule: Rule, book: RuleBook, scope: Scope) -> Evaluation:
         return Evaluation(rule)
     try:
         groups = _by_subject(hit for hit in _select(scope.batch, rule.sql, _REQUIRED) if hit.run_id in limits)
-        findings = [finding for hits in groups if (finding := _finding(rule, hits, scope))]
+        worded = [(hits[0], finding) for hits in groups if (finding := _finding(rule, hits, scope))]
         spots = _select(scope.batch, rule.blind_spots, _BLIND_SPOT_COLUMNS) if rule.blind_spots else []
         blind = {spot.run_id: spot.reason for spot in sorted(spots, key=lambda spot: spot.reason, reverse=True)}
     except Exception as error:  # A team's own rule can raise anything.
@@ -70,9 +71,8 @@ def evaluate(rule: Rule, book: RuleBook, scope: Scope) -> Evaluation:
     lacking = {
         run_id: gap["reason"] for run_id, gaps in scope.gaps.items() for gap in gaps if needs & set(gap["parts"])
     }
-    if rule.fires_on_absence:
-        findings = [finding for finding in findings if finding.run_id not in lacking]
-    alone = frozenset((hits[0].run_id, hits[0].subject) for hits in groups if hits[0].stands_alone)
+    findings = [finding for _, finding in worded if not (rule.fires_on_absence and finding.run_id in lacking)]
+    alone = frozenset((finding.run_id, finding.subject) for worst, finding in worded if worst.stands_alone)
     return Evaluation(rule, findings, _results(rule, scope, limits, findings, blind | lacking), alone)
 
 
@@ -183,13 +183,15 @@ def _finding(rule: Rule, hits: list[Row], scope: Scope) -> Finding | None:
     if wording is None:
         return None
     message, advice = wording
+    if failure := run.application.failure:
+        message = f"The run failed, with {error_kind(failure)}; mend that first. {message}"
     key = without_dates(worst.subject_key or worst.subject)
     figures = {k: v for k, v in vars(worst).items() if type(v) in (int, float) and abs(v) < float("inf")}
     memory_waste = [rule.memory_waste(hit, run) if rule.memory_waste else hit.wasted_gib_hours for hit in hits]
     return Finding(
         **_key_of(run.application),
         rule=rule.name,
-        subject=str(worst.subject),
+        subject=f"{worst.subject} (stage {worst.stage_id})" if _is_at_place(worst) else str(worst.subject),
         subject_key=key,
         value=float(worst.value),
         threshold=float(worst.threshold),
@@ -206,10 +208,14 @@ def _finding(rule: Rule, hits: list[Row], scope: Scope) -> Finding | None:
     )
 
 
+def _is_at_place(hit: Row) -> bool:
+    return hit.stage_id is not None and hit.subject == getattr(hit, "place", None)
+
+
 def _link(run_url: str | None, hit: Row) -> str | None:
     if run_url is None:
         return None
-    if hit.stage_id is not None and hit.subject.startswith("stage "):
+    if _is_at_place(hit) or (hit.stage_id is not None and hit.subject.startswith("stage ")):
         return f"{run_url}/stages/stage/?id={hit.stage_id}&attempt={getattr(hit, 'stage_attempt', 0)}"
     if hit.execution_id is not None:
         return f"{run_url}/SQL/execution/?id={hit.execution_id}"

@@ -19,17 +19,17 @@ from .scope import Scope
 
 
 def evaluate_hours(
-    db: Database, book: RuleBook, rules: list[Rule], chosen: list[datetime]
+    db: Database, book: RuleBook, rules: list[Rule], chosen: list[datetime], *, only_placed: bool = False
 ) -> tuple[Scope, list[Evaluation]]:
     """For rules that read no history. It stores nothing."""
     # A team's rule is promised one hour's runs, and may compare them. The built-in ones look at each run alone.
     hour_by_hour = [rule for rule in rules if rule.name not in book.built_in and len(chosen) > 1]
     with open_batch(db) as batch:
-        fill_batch(batch, chosen)
+        fill_batch(batch, chosen, only_placed=only_placed)
         scope = Scope(batch, book)
         evaluations = [evaluate(rule, book, scope) for rule in rules if rule not in hour_by_hour]
         for hour in {run.partition_hour for run in scope.applications.values()} if hour_by_hour else ():
-            fill_batch(batch, [hour])
+            fill_batch(batch, [hour], only_placed=only_placed)
             of_hour = Scope(batch, book)
             evaluations += [evaluate(rule, book, of_hour) for rule in hour_by_hour]
     return scope, evaluations
@@ -39,7 +39,7 @@ def judge_hours(db: Database, book: RuleBook, chosen: list[datetime]) -> dict[st
     """Returns the rules that broke, with their errors. A run whose detail has been removed keeps its findings."""
     identify_runs(db, book.settings, min(chosen), max(chosen))
     scope, evaluations = evaluate_hours(
-        db, book, [rule for rule in book.rules.values() if not rule.reads_history], chosen
+        db, book, [rule for rule in book.rules.values() if not rule.reads_history], chosen, only_placed=True
     )
     stage_rows(db, "judged_runs", {"run_id": "varchar"}, scope.applications.values())
     with transaction(db):

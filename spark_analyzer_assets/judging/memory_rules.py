@@ -125,7 +125,8 @@ def explain_tight(hit: Row, run: Run) -> Wording:
     if hit.memory_failure == "container":
         advice = sizer.grow_overhead()
     else:
-        advice = resize.advice if (resize := sizer.grow(peaks_of(hit))) else None
+        resize = sizer.grow(peaks_of(hit), is_collecting=not hit.memory_failure and not hit.has_spilled)
+        advice = resize.advice if resize else None
     if advice is None and hit.role != run.task_role:
         advice = "Collect and broadcast less, or give the driver a larger node or container."
     return Wording(f"{_peak_message(hit, 'over')} {harm}", advice or fewer_tasks_at_once(run))

@@ -42,6 +42,10 @@ def price_run(
     return priced
 
 
+def _place(finding: Finding) -> str:
+    return finding.subject.rpartition(" (stage ")[0] or f"stage {finding.stage_id}"
+
+
 class _Causes:
     """Knows each finding by its position."""
 
@@ -75,12 +79,13 @@ class _Causes:
         )
 
     def settle(self, symptom: int) -> None:
-        rule, stage_id = self._rules[self._findings[symptom].rule], self._findings[symptom].stage_id
+        finding = self._findings[symptom]
+        rule, stage_id = self._rules[finding.rule], finding.stage_id
         on_stage = (
             index
             for cause in (rule.stage_causes if stage_id is not None else ())
             for index in self._of_rule[cause]
-            if self._findings[index].stage_id == stage_id
+            if self._findings[index].stage_id == stage_id or _place(self._findings[index]) == _place(finding)
         )
         if roots := self._roots(symptom, on_stage):
             # Two estimates of one stage's loss: the cause carries the larger.

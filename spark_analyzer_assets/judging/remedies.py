@@ -14,23 +14,45 @@ from .hot_keys import STAGES_WITH_JOINS, broadcast_hint, partitioning_keys, spre
 from .run import Run
 
 __all__ = [
+    "GIVE_A_SCHEMA",
     "STAGES_WITH_JOINS",
     "TARGET_PARTITION_BYTES",
     "broadcast_hint",
+    "cores_at_hand",
     "dynamic_allocation",
     "fewer_tasks_at_once",
     "file_count_for",
     "more_heap",
     "partitioning_keys",
     "repartitioning",
+    "speculation",
     "spreading_a_hot_key",
 ]
 
 TARGET_PARTITION_BYTES = 128 * MIB
+GIVE_A_SCHEMA = (
+    "Give the reader a schema, with .schema(...) or a column list in CREATE TABLE, so that the files are read once. "
+    "To get one to paste, print df.schema from one run."
+)
 
 
 def file_count_for(size_bytes: int) -> int:
     return max(math.ceil(size_bytes / TARGET_PARTITION_BYTES), 1)
+
+
+def cores_at_hand(stage: Row) -> int:
+    cores: float = stage.held_core_seconds / max(stage.duration_seconds, 0.001)
+    return max(round(cores), 1)
+
+
+def speculation(run: Run) -> str:
+    """Empty where it is on, or where there is no other host."""
+    if run.is_on("spark.speculation") or run.is_single_machine:
+        return ""
+    return (
+        "Against a slow host, set spark.speculation=true, but only if the tasks have no side effects: one that "
+        "writes to a database or calls a service would do so twice."
+    )
 
 
 def repartitioning(stage: Row, run: Run, count: int) -> str:
@@ -42,10 +64,7 @@ def repartitioning(stage: Row, run: Run, count: int) -> str:
         present = "the COALESCE hint" if run.language == "sql" else "coalesce()"
         return f"Replace {present} with {spread}, or raise its number: it limits the whole stage {now}."
     if is_more and partitioning.startswith("SinglePartition"):
-        return (
-            "All rows go through one partition, as for a window without a partition key, a repartition to 1 or a "
-            f"large limit. Give the window a key, or use {spread}."
-        )
+        return _leaving_one_partition(stage, spread)
     if not stage.operators:
         return f"Give the operation that starts this stage {count} partitions {now}."
     if "REPARTITION_BY_NUM" in partitioning or partitioning.startswith("RoundRobin"):
@@ -61,9 +80,36 @@ def repartitioning(stage: Row, run: Run, count: int) -> str:
         return f"The stage reads a cache. Add {spread} just before the data is cached {now}."
     if not is_more:
         return f"Add {coalesce(run.language, count)} after the read {now}, or compact the files."
+    as_more_files = f"as {count} files or more, or in a format that Spark can split: Parquet, or text without gzip"
+    if _was_not_split(stage, run):
+        return f"Spark could not split its input, whatever the settings. Have it stored {as_more_files}."
     if smaller := _smaller_splits(stage, run, count):
-        return f"{smaller} If the files cannot be split, as with gzip, add {spread} right after the read."
+        return f"{smaller} That does not split gzip, which must be stored {as_more_files}."
     return f"Add {spread} right after the read {now}."
+
+
+def _leaving_one_partition(stage: Row, spread: str) -> str:
+    if any("Window" in operator for operator in stage.operators):
+        return (
+            "A window without a partition key moves all rows to one task, however they were partitioned. Give the "
+            "window a key, with partitionBy or PARTITION BY. If it must span all rows, join a total back from an "
+            "aggregate, take the top rows with a sort and a limit, or number sorted rows with zipWithIndex."
+        )
+    if "REPARTITION" in stage.input_partitioning:
+        return f"Change the repartition to one partition before this stage to {spread}."
+    return (
+        "A large limit, or an aggregate without a key, moves all rows to one task. Replace the limit with a filter "
+        f"or a sample, or group by a key. If the slow work comes after it, add {spread} before that work."
+    )
+
+
+def _was_not_split(stage: Row, run: Run) -> bool:
+    """Spark splits what it can into two tasks at least, of 4 MiB or more, and none larger than the setting."""
+    largest = run.size("spark.sql.files.maxPartitionBytes", TARGET_PARTITION_BYTES)
+    if stage.planned_tasks == 1:
+        largest = min(largest, run.size("spark.sql.files.openCostInBytes", 4 * MIB))
+    reads_files = any(re.match(SPLITS_FILES, operator) for operator in stage.operators)
+    return reads_files and (stage.max_task_read_bytes or 0) > 2 * largest
 
 
 def _smaller_splits(stage: Row, run: Run, count: int) -> str:

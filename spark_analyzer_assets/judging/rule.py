@@ -12,6 +12,7 @@ from ..memory.catalogue import Catalogue
 from ..settings.fields import Section
 from ..sources.snapshot import Part
 from ..warehouse.rows import Row
+from .categories import Category
 from .run import Run
 
 
@@ -65,7 +66,7 @@ class Tracking:
     # SQL that a clean run must also meet. It can read the run's duration_seconds, core_seconds and input_bytes, and the
     # problem's threshold. For a table it can also read the scan's file_count and file_bytes, and had_it_before.
     proof: str = "true"
-    # A blind spot's reason. A run that has only this one counts as clean, if the run that had the problem had it too.
+    # The start of a blind spot's reason. A run with it counts as clean, if the faulty run had the same reason.
     tolerates: str | None = None
     # Works out advice over a job's recent runs, in place of the last finding's. It gets the end of the newest run.
     revise: Callable[[Database, list[OpenProblem], datetime, Catalogue], Iterable[RevisedAdvice]] | None = None
@@ -92,10 +93,12 @@ class Rule:
     fires_on_absence: bool = False
     # Rows of run_id and reason, for other runs that it cannot call clean.
     blind_spots: str | None = None
-    # Rules whose finding on the same stage is this one's cause.
+    # Rules whose finding on the same stage or place is this one's cause.
     stage_causes: tuple[str, ...] = ()
     # Rules whose findings anywhere in the run already count part of this one's waste.
     run_causes: tuple[str, ...] = ()
+    # The categories of core_time that its waste lies in.
+    explains: tuple[Category, ...] = ()
     # Whether it compares a run with earlier ones, and so runs over all hours instead of in each.
     reads_history: bool = False
     # A hit's wasted GiB-hours, where SQL cannot work them out.

@@ -94,9 +94,12 @@ class Sizer:
             advice += f" Keep the overhead with spark.{self.role}.memoryOverhead={spark_size(budget.overhead_bytes)}."
         return Resize(heap, budget.heap_bytes - heap, advice)
 
-    def grow(self, peaks: Peaks) -> Resize | None:
+    def grow(self, peaks: Peaks, *, is_collecting: bool = False) -> Resize | None:
         budget = self.budget
         wanted = needed_heap(Peaks(max(peaks.heap_bytes, budget.heap_bytes)), budget.pool_share)
+        if is_collecting:
+            # A heap that is full of live objects needs as much again for the collector to work in.
+            wanted = max(wanted, _round_up(2 * min(peaks.heap_bytes, budget.heap_bytes)))
         if self.host.larger_worker:
             return self._other_node(wanted, budget.off_heap_bytes)
         heap = self._largest(budget.heap_bytes, wanted, lambda size: self._with_heap(size).container_bytes)

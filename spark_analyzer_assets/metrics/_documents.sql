@@ -9,8 +9,7 @@ select
     epoch_ms(application.endTimeEpoch) as ended_at,
     environment.sparkProperties as spark_properties,
     environment.hadoopProperties as hadoop_properties,
-    environment.resourceProfiles as resource_profiles,
-    persisted_rdd_ids
+    environment.resourceProfiles as resource_profiles
 from head_documents;
 
 create or replace temp table execution_jobs as
@@ -24,6 +23,12 @@ with first_users as (
     select run_id, stageId, min(execution_id) as execution_id
     from (select run_id, execution_id, unnest(stage_ids) as stageId from execution_jobs)
     group by all
+),
+
+first_jobs as (
+    select run_id, stageId, arg_min_null(description, jobId) as job_description, arg_min_null(jobGroup, jobId) as job_group
+    from (select run_id, jobId, description, jobGroup, unnest(stageIds) as stageId from job_documents)
+    group by all
 )
 
 select
@@ -31,9 +36,10 @@ select
     stages.* replace (
         coalesce(completionTime, if(numCompleteTasks >= numTasks, taskTiming.lastFinish, null)) as completionTime
     ),
-    first_users.execution_id
+    first_users.execution_id, job_description, job_group
 from listed_stage_documents as stages
 left join first_users using (run_id, stageId)
+left join first_jobs using (run_id, stageId)
 where status not in ('SKIPPED', 'PENDING');
 
 create or replace temp macro seconds_between(first, last) as greatest(epoch_ms(last) - epoch_ms(first), 0) / 1000;
@@ -53,3 +59,6 @@ case when name like '%Scan%' then nullif(regexp_extract(description, pattern, 1)
 
 -- The folder that holds a table's partition folders.
 create or replace temp macro table_root(path) as nullif(regexp_replace(path, '(/[^/]+=[^/]*)*/?$', ''), '');
+
+create or replace temp macro written_path(command) as
+table_root(regexp_extract(command, '^Execute \w+ (?:OutputSpec\()?(\w+:/[^,]*)', 1));

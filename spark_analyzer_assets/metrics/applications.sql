@@ -16,57 +16,34 @@ held as (
     group by run_id
 ),
 
--- Spark drops events when its queue is full. A job without an end ended with its last stage.
-inferred_ends as (
-    select run_id, jobId, max(ended_at) as last_stage_end
-    from (select run_id, jobId, unnest(stageIds) as stage_id from job_documents where completionTime is null)
-    join stages using (run_id, stage_id)
-    group by all
-),
-
-job_times as (
-    select
-        run_id,
-        greatest(epoch_ms(submissionTime), started_at) as job_start,
-        least(coalesce(epoch_ms(completionTime), last_stage_end), ended_at) as job_end
-    from job_documents
-    join run_documents using (run_id)
-    left join inferred_ends using (run_id, jobId)
-    where submissionTime is not null
-    union all
-    -- A stage shows that a job ran, even if the job's start was dropped.
-    select run_id, greatest(stages.started_at, runs.started_at), least(stages.ended_at, runs.ended_at)
-    from stages
-    join run_documents as runs using (run_id)
-    anti join (select run_id, unnest(stageIds) as stage_id from job_documents) using (run_id, stage_id)
-    union all
-    select run_id, ended_at, ended_at from run_documents
-),
-
--- The pause before each job, since the last one that had ended. The run's end closes the last pause.
-pauses as materialized (
-    select
-        run_id,
-        greatest(
-            started_at,
-            max(job_end) over (
-                partition by run_id order by job_start, job_end rows between unbounded preceding and 1 preceding
-            )
-        ) as pause_start,
-        least(job_start, ended_at) as pause_end
-    from job_times
-    join run_documents using (run_id)
-    qualify pause_start < pause_end
-),
-
 paused as (
-    select run_id, sum(seconds_between(pause_start, pause_end)) as driver_only_seconds from pauses group by run_id
+    select
+        run_id, sum(seconds_between(pause_start, pause_end)) as driver_only_seconds,
+        sum(core_seconds) as core_seconds, sum(startup_core_seconds) as startup_core_seconds
+    from pauses group by run_id
 ),
 
-held_while_paused as (
-    select run_id, sum(cores * overlap_seconds(pause_start, pause_end, added_at, removed_at)) as core_seconds
-    from pauses
-    join executors using (run_id)
+last_jobs as (
+    select run_id, arg_max(status, jobId) as status, arg_max(stageIds, jobId) as stage_ids, max(submissionTime) as submitted
+    from job_documents group by run_id
+),
+
+-- A job that was cancelled, as by stopping a stream or by a better plan, is no failure.
+failures as (
+    select run_id, first(reason order by rank, reason) as reason
+    from (
+        select run_id, 1 as rank, failureReason as reason
+        from stage_documents join last_jobs using (run_id)
+        where last_jobs.status = 'FAILED' and list_contains(stage_ids, stageId)
+        union all
+        select run_id, 2, arg_max_null(errorMessage, id)
+        from sql_documents left join last_jobs using (run_id)
+        group by run_id, submitted
+        having coalesce(arg_max(submissionTime + duration, id) >= submitted, true)
+        union all
+        select run_id, 3, 'exit code ' || nullif(application.exitCode, 0) from run_documents
+    )
+    where not regexp_matches(reason, '(?i)cancel|InterruptedException')
     group by run_id
 )
 
@@ -97,6 +74,7 @@ select
         )
     ) as is_interactive,
     coalesce(last_jobs.status = 'FAILED', false) as last_job_failed,
+    if(is_interactive, null, failures.reason) as failure,
     coalesce(work.stage_count, 0) as stage_count,
     coalesce(work.task_count, 0) as task_count,
     coalesce(work.task_seconds, 0) as task_seconds,
@@ -105,7 +83,8 @@ select
     -- Where executors are missing from the record, the run held at least what its tasks used.
     greatest(held.core_seconds, busy_core_seconds) as core_seconds,
     coalesce(paused.driver_only_seconds, 0) as driver_only_seconds,
-    coalesce(held_while_paused.core_seconds, 0) as driver_only_core_seconds,
+    coalesce(paused.core_seconds, 0) as driver_only_core_seconds,
+    coalesce(paused.startup_core_seconds, 0) as startup_core_seconds,
     coalesce(work.input_bytes, 0) as input_bytes,
     coalesce(work.output_bytes, 0) as output_bytes,
     coalesce(work.shuffle_write_bytes, 0) as shuffle_write_bytes,
@@ -120,6 +99,5 @@ join run_settings using (run_id)
 left join work using (run_id)
 left join held using (run_id)
 left join paused using (run_id)
-left join held_while_paused using (run_id)
-left join (select run_id, arg_max(status, jobId) as status from job_documents group by run_id) as last_jobs
-    using (run_id)
+left join last_jobs using (run_id)
+left join failures using (run_id)

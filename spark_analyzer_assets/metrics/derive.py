@@ -24,6 +24,11 @@ UNDERIVABLE = "deriving"
 # Parsed JSON takes about ten times its size in memory.
 _BATCH_JSON_BYTES = 32 << 20
 _CAUSED_BY_THE_DATA = (duckdb.DataError, duckdb.InvalidInputException, duckdb.OutOfMemoryException, msgspec.DecodeError)
+_STEPS_AFTER = {
+    "plan_nodes": ("_lineage",),
+    "stages": ("_node_work", "_pauses"),
+    "writes": ("_places", "_placed_stages"),
+}
 _RUN_COLUMNS = dict.fromkeys(("run_id", "source", "app_id", "attempt_id", "link_url"), "varchar") | {
     "partition_hour": "timestamp"
 }
@@ -103,9 +108,10 @@ def _derive(batch: Database, runs: list[Row], catalogue: Catalogue) -> None:
             batch.execute("create table memory as from memory_rows")
         else:
             batch.execute(f"create table {table} as {sql_beside(__file__, table)}")
-        if table == "stages":
-            batch.execute(sql_beside(__file__, "_node_work"))
-    _take_dates_out_of_keys(batch)
+        if table == "writes":
+            _take_dates_out_of_keys(batch)
+        for step in _STEPS_AFTER.get(table, ()):
+            batch.execute(sql_beside(__file__, step))
 
 
 def _take_dates_out_of_keys(batch: Database) -> None:

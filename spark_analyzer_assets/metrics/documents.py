@@ -13,16 +13,11 @@ import zstandard
 from duckdb import DuckDBPyConnection as Database
 from msgspec import Raw, inspect
 
-from ..sources.snapshot import Application, Document, Environment, Execution, Executor, Job, Stage
+from ..sources.snapshot import Application, Environment, Execution, Executor, Job, Rdd, Stage
 from ..warehouse.rows import parsing_lines
 
 _CHUNK_BYTES = 16 << 20
 _SQL_TYPES = {inspect.IntType: "bigint", inspect.FloatType: "double", inspect.BoolType: "boolean"}
-
-
-class _Rdd(Document):
-    id: int
-    is_persisted: bool = False
 
 
 class _Undecoded(msgspec.Struct):
@@ -32,13 +27,12 @@ class _Undecoded(msgspec.Struct):
     stages: list[Raw]
     executors: list[Raw]
     sql: list[Raw]
-    rdds: list[_Rdd] = []
+    rdds: list[Raw] = []
 
 
 class _Run(msgspec.Struct):
     application: Application
     environment: Environment
-    persisted_rdd_ids: list[int]
 
 
 _decode = msgspec.json.Decoder(_Undecoded).decode
@@ -89,10 +83,7 @@ def _load(batch: Database, table: str, kind: type, documents: Iterable[tuple[byt
 
 
 def _head(run: _Undecoded) -> bytes:
-    persisted = [rdd.id for rdd in run.rdds if rdd.is_persisted]
-    return msgspec.json.encode(
-        {"application": run.application, "environment": run.environment, "persisted_rdd_ids": persisted}
-    )
+    return msgspec.json.encode({"application": run.application, "environment": run.environment})
 
 
 def load_documents(batch: Database, packed_by_run_id: dict[str, bytes]) -> int:
@@ -104,4 +95,5 @@ def load_documents(batch: Database, packed_by_run_id: dict[str, bytes]) -> int:
     _load(batch, "job_documents", Job, ((key, job) for key, run in runs for job in run.jobs))
     _load(batch, "listed_stage_documents", Stage, ((key, stage) for key, run in runs for stage in run.stages))
     _load(batch, "executor_documents", Executor, ((key, one) for key, run in runs for one in run.executors))
+    _load(batch, "rdd_documents", Rdd, ((key, rdd) for key, run in runs for rdd in run.rdds))
     return _load(batch, "sql_documents", Execution, ((key, query) for key, run in runs for query in run.sql))

@@ -13,6 +13,7 @@ with timed as (
 select
     run_id,
     id as executor_id,
+    host,
     coalesce(resourceProfileId, 0) as resource_profile_id,
     greatest(totalCores, 0) as cores,
     added_at,

@@ -14,7 +14,6 @@ with timed as materialized (
                 1
             ] if cpus > 0 and cpus < 1e6
         ][1] as cores_per_task,
-        list_intersect(rddIds, persisted_rdd_ids) as cached_rdd_ids,
         taskMetricsDistributions as spread
     from stage_documents as stages
     join run_documents as runs using (run_id)
@@ -28,10 +27,10 @@ rates as (
 ),
 
 changes as (
-    select run_id, stage_start as moment, 0 as held, rate as used from rates
-    union all select run_id, stage_end, 0, -rate from rates
-    union all select run_id, added_at, cores, 0 from executors
-    union all select run_id, removed_at, -cores, 0 from executors
+    select run_id, stage_start as moment, 0 as held, rate as used, 1 as running from rates
+    union all select run_id, stage_end, 0, -rate, -1 from rates
+    union all select run_id, added_at, cores, 0, 0 from executors
+    union all select run_id, removed_at, -cores, 0, 0 from executors
 ),
 
 spans as (
@@ -39,18 +38,19 @@ spans as (
         run_id, moment,
         epoch_ms(lead(moment) over run) - epoch_ms(moment) as length_ms,
         sum(sum(held)) over run as held,
-        sum(sum(used)) over run as used
+        sum(sum(used)) over run as used,
+        sum(sum(running)) over run as running
     from changes
     group by run_id, moment
     window run as (partition by run_id order by moment)
 ),
 
--- The core time held and used before each moment. A stage's is the difference, however many stages overlap it.
+-- The core time held before each moment, and each running stage's share of what was idle. A stage's is the difference.
 timeline as materialized (
     select
         run_id, moment,
         coalesce(sum(held * length_ms) over before, 0) as held_ms,
-        coalesce(sum(used * length_ms) over before, 0) as used_ms
+        coalesce(sum((held - used) * length_ms / running) filter (running > 0) over before, 0) as idle_ms
     from spans
     window before as (partition by run_id order by moment rows between unbounded preceding and 1 preceding)
 ),
@@ -59,10 +59,37 @@ held as (
     select
         timed.run_id, stage_id, stage_attempt,
         (last.held_ms - first.held_ms) / 1000 as held_core_seconds,
-        (last.used_ms - first.used_ms) / 1000 as used_core_seconds
+        (last.idle_ms - first.idle_ms) / 1000 as unused_core_seconds
     from timed
     join timeline as first on (first.run_id, first.moment) = (timed.run_id, stage_start)
     join timeline as last on (last.run_id, last.moment) = (timed.run_id, stage_end)
+),
+
+executor_paces as (
+    select
+        run_id, stage_id, stage_attempt, executorId, tasks, runTime, slowest_ms,
+        readBytes / tasks as task_bytes,
+        median(runTime / tasks) over others as usual_ms,
+        median(readBytes / tasks) over others as usual_bytes
+    from (
+        select run_id, stage_id, stage_attempt, taskTiming.slowestMs as slowest_ms, unnest(executorShares, recursive := true)
+        from timed
+    )
+    window others as (
+        partition by run_id, stage_id, stage_attempt
+        rows between unbounded preceding and unbounded following exclude current row
+    )
+),
+
+-- With skew, a few tasks are slow or read more. On a slow executor, all are slow at the same input.
+slow_executors as (
+    select
+        run_id, stage_id, stage_attempt, executorId as slow_executor_id,
+        runTime / tasks / usual_ms as slow_executor_ratio, (runTime - tasks * usual_ms) / 1000 as slow_executor_seconds
+    from executor_paces
+    where tasks > 1 and usual_ms > 0 and slow_executor_ratio > 2 and task_bytes <= 1.5 * usual_bytes
+        and slowest_ms[-least(tasks, len(slowest_ms))] > greatest(runTime / tasks / 2, 2 * usual_ms)
+    qualify row_number() over (partition by run_id, stage_id, stage_attempt order by slow_executor_seconds desc, executorId) = 1
 ),
 
 stage_nodes as materialized (
@@ -78,13 +105,6 @@ operators as (
     group by all
 ),
 
--- The first stage that has a persisted RDD fills its cache.
-cache_rereads as (
-    select distinct run_id, stage_id, true as rereads_a_cache
-    from (select run_id, stage_id, unnest(cached_rdd_ids) as rdd_id from timed)
-    qualify stage_id > min(stage_id) over (partition by run_id, rdd_id)
-),
-
 -- Photon has an operator between a stage and the shuffle that it reads.
 stage_inputs as (
     select run_id, execution_id, stage_id, if(name like '%ShuffleMapStage', child_ids[1], node_id) as node_id
@@ -98,7 +118,8 @@ inputs as (
         first(
             regexp_extract(description, '(?i)\w*partition(ing\(.*\))?(, [A-Z_]+\b|, true|, false)?')
             order by metrics['shuffle bytes written'] desc, exchanged_bytes_of(metrics) desc, node_id
-        ) as input_partitioning
+        ) as input_partitioning,
+        sum(output_rows) as shuffled_rows
     from stage_inputs
     join plan_nodes using (run_id, execution_id, node_id)
     where is_shuffle(name) and not list_contains(stage_ids, stage_id)
@@ -111,7 +132,6 @@ select
     stage_attempt,
     execution_id,
     name,
-    format('stage {} ({})', stage_id, left(regexp_replace(name, '\s+', ' ', 'g'), 200)) as subject,
     status,
     stage_start as started_at,
     stage_end as ended_at,
@@ -136,12 +156,29 @@ select
         )
     ) as failed_task_seconds,
     coalesce(held.held_core_seconds, 0) as held_core_seconds,
-    greatest(round(held.held_core_seconds - used_core_seconds, 6), 0) as idle_core_seconds,
+    greatest(round(unused_core_seconds, 6), 0) as idle_core_seconds,
     least(
         idle_core_seconds,
         greatest(max_task_ms - median_task_ms, 0) / 1000
         * greatest(held.held_core_seconds / greatest(duration_seconds, 0.001) - cores_per_task, 0)
     ) as straggler_core_seconds,
+    least(
+        idle_core_seconds - straggler_core_seconds,
+        greatest(held.held_core_seconds - planned_tasks * cores_per_task * duration_seconds, 0)
+    ) as narrow_core_seconds,
+    case
+        -- It never completed, so none of its work was of use.
+        when arg_max(status, stage_attempt) over attempts = 'FAILED' then greatest(task_seconds, failed_task_seconds)
+        -- It had completed before, and its output was lost.
+        when stage_attempt > min(stage_attempt) filter (status = 'COMPLETE') over attempts then task_seconds
+        else failed_task_seconds
+    end as lost_seconds,
+    greatest(shuffleFetchWaitTime, 0) / 1000 + greatest(shuffleWriteTime, 0) / 1e9 as shuffle_wait_seconds,
+    greatest(inputRecords, 0) as input_records,
+    greatest(resultSize, 0) as result_bytes,
+    slow_executor_id,
+    slow_executor_ratio,
+    slow_executor_seconds,
     (spread.inputMetrics.bytesRead[2] + spread.shuffleReadMetrics.readBytes[2])::bigint as median_task_read_bytes,
     greatest(spread.inputMetrics.bytesRead[3], spread.shuffleReadMetrics.readBytes[3])::bigint as max_task_read_bytes,
     greatest(spread.outputMetrics.bytesWritten[3], spread.shuffleWriteMetrics.writeBytes[3])::bigint
@@ -150,7 +187,7 @@ select
     spread.diskBytesSpilled[3]::bigint as max_task_spill_bytes,
     greatest(inputBytes, 0) as input_bytes,
     input_bytes > 0
-    and coalesce(not scans_more and (scans_a_cache or len(cached_rdd_ids) > 0), rereads_a_cache, false) as reads_cache,
+    and coalesce(not scans_more and (scans_a_cache or coalesce(has_a_cache, false)), rereads_a_cache, false) as reads_cache,
     greatest(outputBytes, 0) as output_bytes,
     greatest(shuffleReadBytes, 0) as shuffle_read_bytes,
     greatest(shuffleWriteBytes, 0) as shuffle_write_bytes,
@@ -158,9 +195,12 @@ select
     greatest(diskBytesSpilled, 0) as disk_spill_bytes,
     coalesce(operators.operators, []) as operators,
     nullif(inputs.input_partitioning, '') as input_partitioning,
+    inputs.shuffled_rows,
     coalesce(parentIds, []) as parent_stage_ids
 from timed
 left join held using (run_id, stage_id, stage_attempt)
 left join operators using (run_id, stage_id)
-left join cache_rereads using (run_id, stage_id)
+left join stage_lineage using (run_id, stage_id)
+left join slow_executors using (run_id, stage_id, stage_attempt)
 left join inputs using (run_id, stage_id)
+window attempts as (partition by run_id, stage_id)

@@ -4,7 +4,16 @@ from collections.abc import Iterable
 from functools import cache
 from typing import get_args
 
-from ..platforms.engines import AREAS, Metric, Operator, is_operator, memory_error_pattern, metric, operator_pattern
+from ..platforms.engines import (
+    AREAS,
+    LIBRARY_FRAME,
+    Metric,
+    Operator,
+    is_operator,
+    memory_error_pattern,
+    metric,
+    operator_pattern,
+)
 from ..platforms.formats import FORMATS, TableFormat
 from ..warehouse.schema import literal
 
@@ -29,6 +38,7 @@ def macros() -> str:
     bodies = {
         **{f"is_{kind}(name)": is_operator(kind) for kind in get_args(Operator)},
         **{f"{kind}_of(metrics)": metric(kind) for kind in get_args(Metric)},
+        "is_library_frame(frame)": _matches("frame", LIBRARY_FRAME),
         "after_scan_word(name)": f"regexp_replace(name, '{operator_pattern('file_scan', 'batch_scan')}', '')",
         "memory_area_of(message)": _first_true((_matches("message", memory_error_pattern(a)), a) for a in AREAS),
         "format_read(file_index, operator, metrics)": _first_true((_is_read(one), one.name) for one in formats),

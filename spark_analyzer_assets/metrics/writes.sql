@@ -70,9 +70,7 @@ named as (
     select
         *,
         coalesce(format_written(description), if(target.isDelta, 'delta', null)) as table_format,
-        coalesce(
-            table_root(regexp_extract(description, '^Execute \w+ (?:OutputSpec\()?(\w+:/[^,]*)', 1)), table_root(target.targetPath)
-        ) as path,
+        coalesce(written_path(description), table_root(target.targetPath)) as path,
         without_catalog(
             coalesce(
                 nullif(regexp_extract(description, '(?:^Execute \w+|,) ((?:`[^`]+`\.)*`[^`]+`),', 1), ''),
@@ -97,6 +95,9 @@ select
     table_name,
     path,
     table_format,
+    coalesce(
+        regexp_matches(named.description, ', Append,|^AppendData|^Execute InsertIntoHiveTable .*, false, (true|false), \['), false
+    ) as is_append,
     file_count,
     coalesce(file_count, writing_tasks) as fewest_files,
     if(file_count is null, writing_stages.output_bytes, bytes_written_of(metrics)) as file_bytes,

@@ -143,6 +143,11 @@ ENGINES = (
 
 # The scans that spark.sql.files.maxPartitionBytes governs. Hive's, Iceberg's and JDBC's divide their input themselves.
 SPLITS_FILES = r"(?i)\w*Scan\w*( \[\w+\])? (parquet|orc|csv|json|text|avro|xml)\b"
+# Stack frames of table formats, servers and connectors. A snapshot has none of Spark's or the JVM's.
+LIBRARY_FRAME = (
+    r"^(\S+/)?(org\.(apache|sparkproject)|io\.(delta|grpc|trino)|ai\.rapids|net\.snowflake|sparklyr|akka"
+    r"|com\.(amazon|amazonaws|google|microsoft|nvidia|mongodb|datastax))\."
+)
 # RAPIDS' "Tuning Guide": what to lower when a GPU's memory runs out, each with its default.
 GPU_TASKS, GPU_BATCH_BYTES = ("spark.rapids.sql.concurrentGpuTasks", 2), ("spark.rapids.sql.batchSizeBytes", 1 << 30)
 

@@ -2,6 +2,8 @@
 create or replace temp macro without_line_number(subject_key) as
 regexp_replace(subject_key, '(\.(py|scala|java|kt|R)|>):\d+$', '\1');
 
+create or replace temp macro base_id_of(holder, rule, problem_key) as left(md5(to_json([holder, rule, problem_key])), 16);
+
 create or replace temp macro keyed_findings(first_hour, last_hour) as table
 select
     findings.*,
@@ -12,7 +14,7 @@ select
     list_contains(getvariable('table_rules'), rule) and subject_key != 'an unnamed scan' as is_of_table,
     if(is_of_table, '', runs.job) as holder,
     -- An unidentified run shares with no other.
-    left(md5(to_json([coalesce(holder, run_id), rule, problem_key])), 16) as base_id
+    base_id_of(coalesce(holder, run_id), rule, problem_key) as base_id
 from (select rowid as finding_row, * from findings where partition_hour between first_hour and last_hour) as findings
 join (from applications where partition_hour between first_hour and last_hour) as runs using (run_id);
 

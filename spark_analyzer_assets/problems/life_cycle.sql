@@ -72,7 +72,7 @@ clean as (
     join (
         from rule_results
         where partition_hour >= getvariable('first_hour')
-            and (outcome = 'clean' or reason is null or list_contains(getvariable('tolerated_reasons'), reason))
+            and (outcome = 'clean' or reason is null or regexp_matches(reason, getvariable('tolerated_reasons')))
     ) as results using (run_id, rule)
     left join last_limits using (problem_id, job)
     where outcome = 'clean' or reason is null or reason = found_despite

@@ -1,6 +1,7 @@
 """Brings the problems up to date, from all hours in the window. They are drafted in SQL, so memory stays flat."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
@@ -46,7 +47,9 @@ def refresh_problems(db: Database, book: RuleBook) -> dict[str, str]:
         "as_of": as_of,
         "first_hour": window_start(settings, as_of),
         "clean_runs": settings.problems.clean_runs_to_fix,
-        "tolerated_reasons": [rule.tracking.tolerates or "" for rule in book.rules.values()],
+        "tolerated_reasons": "|".join(
+            f"^{re.escape(rule.tracking.tolerates)}" for rule in book.rules.values() if rule.tracking.tolerates
+        ),
     }
     for name, value in variables.items():
         db.execute(f"set variable {name} = ?", [value])
@@ -88,6 +91,8 @@ def _define_proofs(db: Database, rules: Iterable[Rule]) -> dict[str, str]:
 
 
 def _draft(db: Database) -> None:
+    if fetch_value(db, "select max(keyed_on_call_sites_until) >= getvariable('first_hour') from problem_ids"):
+        db.execute(sql_beside(__file__, "hand_over"))
     db.execute(sql_beside(__file__, "claim_ids"))
     db.execute(sql_beside(__file__, "window"))
     finding_count = fetch_value(db, "select count(*) from window_findings")
@@ -160,5 +165,12 @@ def link_tickets(db: Database) -> None:
                ticket = issue_key, ticket_url = tickets.url,
                mute_reason = coalesce(nullif(mute_reason, $reason), if(state = 'wont_do', $reason, null))
            from tickets where tickets.problem_id = problems.problem_id""",
+        {"reason": WONT_DO},
+    )
+    # What was declined as part of another problem stays declined for as long as that one is.
+    db.execute(
+        """update problems set mute_reason = coalesce(mute_reason, $reason)
+           from problem_ids join tickets on tickets.problem_id = split_from
+           where problem_ids.problem_id = problems.problem_id and state = 'wont_do' and ticket is null""",
         {"reason": WONT_DO},
     )

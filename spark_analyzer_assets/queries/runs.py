@@ -8,6 +8,7 @@ from ..judging.rule_book import RuleBook
 from ..problems.mutes import unmuted_findings
 from ..warehouse.records import Application, CollectionFailure, Finding, RuleResult
 from ..warehouse.rows import fetch_column, fetch_records
+from .account import Account, account_of
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class RunReport:
     muted: set[tuple[str, str]]
     results: list[RuleResult]
     memory: list[ProcessMemory]
+    account: Account
 
 
 def run_reports(db: Database, book: RuleBook, app_id: str | None = None) -> list[RunReport]:
@@ -48,9 +50,8 @@ def _report(db: Database, book: RuleBook, run: Application) -> RunReport:
         audible = unmuted_findings(db, book, run.partition_hour, run.partition_hour)
         muted -= {(finding.rule, finding.subject) for finding in audible if finding.run_id == run.run_id}
     results = fetch_records(db, RuleResult, f"from rule_results {of_run} order by rule", key)
-    return RunReport(
-        run, findings, muted, results, fetch_records(db, ProcessMemory, f"from memory {of_run} order by role", key)
-    )
+    memory = fetch_records(db, ProcessMemory, f"from memory {of_run} order by role", key)
+    return RunReport(run, findings, muted, results, memory, account_of(db, run, findings, book.rules))
 
 
 def collection_failures(db: Database, app_id: str | None = None) -> list[CollectionFailure]:

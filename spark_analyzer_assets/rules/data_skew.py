@@ -1,4 +1,5 @@
 from ..judging import Bytes, Limits, Number, Picture, Row, Rule, Run, Wording, limit
+from ..judging.places import ADDS_UP, AT_PLACE, DOES_WORK, core_hours_limit
 from ..judging.remedies import STAGES_WITH_JOINS, spreading_a_hot_key
 from ..units import format_size
 
@@ -6,6 +7,7 @@ from ..units import format_size
 class DataSkewLimits(Limits):
     ratio: Number = limit(10, "A task reads over this many times the median.")
     largest_read: Bytes = limit("1 GiB", "And it reads more than this.")
+    core_hours: Number = core_hours_limit()
 
 
 def explain(stage: Row, run: Run) -> Wording:
@@ -26,14 +28,18 @@ RULE = Rule(
     unit="ratio",
     limits=DataSkewLimits,
     needs=("stages", "tasks"),
+    explains=("stragglers",),
     sql=f"""
         select
-            stages.*, name as subject_key,
+            {AT_PLACE},
             max_task_read_bytes / greatest(median_task_read_bytes, 1) as value, limits.ratio as threshold,
             straggler_core_seconds as wasted_core_seconds
         from {STAGES_WITH_JOINS} as stages
         join limits using (run_id)
-        where value > threshold and max_task_read_bytes > limits.largest_read
+        where value > threshold and wasted_core_seconds > 0
+        qualify max_task_read_bytes > limits.largest_read
+            -- Uneven bytes matter only where the time is uneven too.
+            or ({DOES_WORK} and max_task_ms > 3 * median_task_ms and median_task_read_bytes > 0 and {ADDS_UP})
     """,
     explain=explain,
     picture=Picture(

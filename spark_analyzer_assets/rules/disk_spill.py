@@ -4,6 +4,9 @@ from ..judging import Bytes, Limits, Row, Rule, Run, Wording, limit
 from ..judging.remedies import STAGES_WITH_JOINS, repartitioning, spreading_a_hot_key
 from ..units import format_size
 
+# Spark leaves its sorter's index out of the spilled size. For narrow rows it is the larger part.
+_SORT_INDEX_BYTES_PER_ROW = 32
+
 
 class SpillLimits(Limits):
     spilled: Bytes = limit("1 GiB", "The run spills more than this to disk in all.")
@@ -17,7 +20,8 @@ def partitions_that_fit(stage: Row, run: Run) -> int:
         return int(4 * stage.planned_tasks)
     tasks_at_once = max(run.cores_per_executor // (stage.cores_per_task or run.cpus_per_task), 1)
     share = (memory.off_heap_bytes or memory.pool_bytes) / tasks_at_once
-    shares_held: float = stage.memory_spill_bytes / share + stage.planned_tasks
+    held = stage.memory_spill_bytes + _SORT_INDEX_BYTES_PER_ROW * (stage.shuffled_rows or 0)
+    shares_held: float = held / share + stage.planned_tasks
     return math.ceil(2 * shares_held)
 
 
@@ -37,7 +41,7 @@ def explain(stage: Row, run: Run) -> Wording:
 RULE = Rule(
     name="disk_spill",
     detects="The run spills much to disk. The stage that spilled most gets a finding, and so does any other whose "
-    "call site passes the limit by itself.",
+    "place passes the limit by itself.",
     why="What does not fit in a task's memory is serialized, written, read back and merged.",
     waste="The time to write the spill and read it back at `disk_speed`, up to half of each stage's task time.",
     unit="bytes",
@@ -50,11 +54,11 @@ RULE = Rule(
                 stages.*, limits.spilled as threshold,
                 sum(disk_spill_bytes) over run as value,
                 least(2 * disk_spill_bytes / limits.disk_speed, task_seconds / 2) as own_waste,
-                sum(disk_spill_bytes) over (partition by run_id, name) as call_site_bytes,
+                sum(disk_spill_bytes) over (partition by run_id, place_key) as place_bytes,
                 row_number() over (run order by disk_spill_bytes desc, stage_id, stage_attempt) = 1 as is_worst,
                 row_number() over (
-                    partition by run_id, name order by disk_spill_bytes desc, stage_id, stage_attempt
-                ) = 1 as is_worst_of_call_site
+                    partition by run_id, place_key order by disk_spill_bytes desc, stage_id, stage_attempt
+                ) = 1 as is_worst_of_place
             from {STAGES_WITH_JOINS} as stages
             join limits using (run_id)
             where disk_spill_bytes > 0
@@ -62,23 +66,23 @@ RULE = Rule(
         ),
 
         sites as (
-            select *, call_site_bytes > threshold or bool_or(is_worst) over (partition by run_id, name) as is_reported
+            select *, place_bytes > threshold or bool_or(is_worst) over (partition by run_id, place_key) as is_reported
             from spills
         )
 
         select
-            *, name as subject_key,
+            * replace (place as subject), place_key as subject_key,
             -- The worst stage also carries the waste of those that get no finding.
-            sum(own_waste) over (partition by run_id, name)
+            sum(own_waste) over (partition by run_id, place_key)
             + if(is_worst, coalesce(sum(own_waste) filter (not is_reported) over run, 0), 0) as wasted_core_seconds,
-            list(distinct name) filter (not is_reported and call_site_bytes > least(threshold, value) / 20) over run
+            list(distinct place_key) filter (not is_reported and place_bytes > least(threshold, value) / 20) over run
                 as other_subject_keys,
             coalesce(max_task_spill_bytes > 4 * median_task_spill_bytes, false) as is_in_few_tasks,
             -- Where the median task spills as well, mending the skew would leave the spill.
             not is_in_few_tasks and max_task_ms > 10 * median_task_ms as stands_alone
         from sites
         window run as (partition by run_id)
-        qualify value > threshold and is_reported and is_worst_of_call_site
+        qualify value > threshold and is_reported and is_worst_of_place
     """,
     explain=explain,
 )

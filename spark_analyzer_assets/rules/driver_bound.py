@@ -1,5 +1,6 @@
 from ..judging import Limits, Picture, Row, Rule, Run, Seconds, Share, Wording, limit
 from ..judging.capacity import can_scale_down_to, dynamic_allocation
+from ..judging.places import costliest_places, naming_places
 from ..units import format_core_time, format_duration
 
 
@@ -19,7 +20,8 @@ def explain(hit: Row, run: Run) -> Wording:
         advice += f" Until then, let idle executors go with {dynamic_allocation(run)}."
     return Wording(
         f"No job ran for {format_duration(hit.driver_only_seconds)}, {hit.value:.0%} of the run "
-        f"(limit {hit.threshold:.0%}), while it held {format_core_time(hit.wasted_core_seconds)}.",
+        f"(limit {hit.threshold:.0%}), while it held {format_core_time(hit.driver_only_core_seconds)}."
+        + naming_places(hit, "The longest waits came before"),
         advice,
     )
 
@@ -29,19 +31,24 @@ RULE = Rule(
     detects="For most of the run, no job is running. Shells, notebooks and shared clusters do not count: they "
     "wait for people, and `idle_cores` covers them.",
     why="The executors wait while one process plans, lists, loops or sleeps.",
-    waste="The core time held while no job was running.",
+    waste="The core time held while no job was running, apart from start-up.",
     unit="share",
     limits=DriverBoundLimits,
     needs=("jobs",),
     fires_on_absence=True,
-    sql="""
+    run_causes=("large_collect", "action_loop"),
+    explains=("driver",),
+    sql=f"""
         select
             run_id, 'the driver' as subject, driver_only_seconds, duration_seconds, core_seconds, busy_core_seconds,
             driver_only_seconds / duration_seconds as value, limits.share as threshold,
-            driver_only_core_seconds as wasted_core_seconds
+            places, place_wastes, driver_only_core_seconds,
+            driver_only_core_seconds - coalesce(startup_core_seconds, 0) as wasted_core_seconds
         from applications
         join limits using (run_id)
+        left join {costliest_places("pause_before_core_seconds")} using (run_id)
         where driver_only_seconds > limits.duration and value > threshold and not is_interactive
+            and driver_only_core_seconds > 0
     """,
     explain=explain,
     picture=Picture(

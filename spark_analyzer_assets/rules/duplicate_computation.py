@@ -1,6 +1,5 @@
 from ..judging import Limits, Row, Rule, Run, Seconds, Wording, limit
 from ..judging.blind_spots import ROUTE_HINT, UNRECOGNISED_SCANS
-from ..platforms.engines import is_operator, metric
 from ..units import format_duration
 
 
@@ -8,136 +7,101 @@ class DuplicateLimits(Limits):
     repeated_time: Seconds = limit("1m", "The repeats take more task time than this.")
 
 
-def explain(hit: Row, run: Run) -> Wording:
-    queries = "one query" if hit.queries == 1 else f"{hit.queries} queries"
-    message = (
-        f"The same work on {hit.subject} was done {hit.times} times, in {queries}. "
-        f"The repeats took {format_duration(hit.value)} of task time (limit {format_duration(hit.threshold)})."
-    )
+def advise(hit: Row, run: Run) -> str:
+    if hit.kind == "preview":
+        instead = "count the written table afterwards" if hit.operator == "count" else "look at the written table"
+        return f"Remove the {hit.operator}() that comes before {hit.other_place}. If you need it, {instead}."
+    if hit.kind == "rdd":
+        return (
+            f"Call persist() on the RDD or DataFrame that these actions share, before {hit.first_place}, and "
+            "unpersist() after the last of them."
+        )
     if hit.queries == 1 and not run.is_on("spark.sql.exchange.reuse", True):
-        return Wording(message, "Remove spark.sql.exchange.reuse=false.")
+        return "Remove spark.sql.exchange.reuse=false."
     if run.language == "sql":
-        return Wording(
-            message,
-            f"Compute the part that reads {hit.subject} once, with CACHE TABLE shared AS SELECT ..., before query "
-            f"{hit.first_execution_id}. Select from that, and run UNCACHE TABLE shared after its last use.",
+        return (
+            f"Compute the part that reads {hit.subject} once, with CACHE TABLE shared AS SELECT ..., before "
+            f"{hit.other_place}. Select from that, and run UNCACHE TABLE shared after its last use."
         )
     if hit.operator is None:
-        return Wording(
-            message,
+        return (
             "These stages only read the table and shuffle it. If it fits, call persist() on the DataFrame "
-            "that reads it, or combine the queries into one.",
+            "that reads it, or combine the queries into one."
         )
+    return (
+        f"Call persist() on the DataFrame that ends in {hit.operator} before its first use, in {hit.other_place}, "
+        "and unpersist() after its last."
+    )
+
+
+def explain(hit: Row, run: Run) -> Wording:
+    queries = "one query" if hit.queries == 1 else f"{hit.queries} queries"
+    happened = {
+        "plan": f"The same work on {hit.subject} was done {hit.times} times, in {queries}.",
+        "rdd": f"An RDD that is not cached was computed {hit.times} times.",
+        "preview": f"A {hit.operator}() did work on {hit.subject} that a write then did again.",
+    }[hit.kind]
     return Wording(
-        message,
-        f"Call persist() on the DataFrame that ends in {hit.operator} before its first use, in query "
-        f"{hit.first_execution_id}, and unpersist() after its last.",
+        f"{happened} The repeats took {format_duration(hit.value)} of task time "
+        f"(limit {format_duration(hit.threshold)}).",
+        advise(hit, run),
     )
 
 
 RULE = Rule(
     name="duplicate_computation",
-    detects="A stage computes the same file-reading plan as an earlier one in the run: the same operators, "
-    "ignoring expression ids, over the same files, giving the same row counts. Stages that share only a scan, "
-    "with no join or Python function, and then do different work, do not count.",
-    why="A DataFrame is a recipe. Without a cache, each action on it reads and computes it all again.",
-    waste="The task time of the repeated stages.",
+    detects="Work is done again for lack of a cache: the same plan over the same files, an RDD or MLlib input that "
+    "several actions compute, or a `count()` or `show()` before a write. [Core time](core-time.md#repeated-work) "
+    "says how each is recognised.",
+    why="A DataFrame or RDD is a recipe. Without a cache, each action on it reads and computes it all again.",
+    waste="The task time of the repeats.",
     unit="seconds",
     limits=DuplicateLimits,
     needs=("sql", "stages"),
-    sql=rf"""
-        with computing as materialized (
-            -- Leaves out what only moves, orders or stores rows, so that two uses of one result look alike.
+    explains=("repeated_work",),
+    sql="""
+        with works as (
             select
-                run_id, execution_id, node_id, last_descendant_id, segment_id, stage_ids, name,
-                hash(
-                    name, output_rows, location,
-                    regexp_replace(description, '@[0-9a-f]+|\$Lambda[$/\w]*|Statistics\(.*|\[id=\d+\]', '', 'g'),
-                    {metric("files_read")},
-                    {metric("bytes_read")}
-                ) as signature
-            from plan_nodes
-            where not regexp_matches(
-                name,
-                'Exchange|Shuffle(Read|Map)|Subquery|Stage$|^AdaptiveSparkPlan'
-                || '|^Coalesce|^Execute |^Write|^Overwrite|^AppendData|^CollectLimit|^DeserializeToObject'
-            ) and (name like '%Project%' or not {is_operator("mover")})
-        ),
-
-        stage_tops as (
-            select
-                run_id, execution_id, stage_ids,
-                -- A join or a Python function is taken to be the stage's work, whatever is then done with its rows.
-                coalesce(min(node_id) filter (regexp_matches(name, 'Join|Python|Pandas')), min(node_id)) as top_id,
-                arg_min(last_descendant_id, node_id) filter (regexp_matches(name, 'Join|Python|Pandas')) as heavy_end,
-                coalesce(heavy_end, max(last_descendant_id)) as last_id
-            from computing
-            where len(stage_ids) > 0
-            group by run_id, execution_id, segment_id, stage_ids
-        ),
-
-        stage_plans as (
-            select
-                tops.run_id, tops.execution_id, tops.stage_ids,
-                hash(list(signature order by below.node_id)) as plan,
-                count(*) as plan_size,
-                first(scans.subject order by scans.file_bytes desc, scans.subject) filter (scans.subject is not null)
-                    as subject,
-                list(distinct scans.subject) as tables,
-                first(name order by below.node_id) filter (not regexp_matches(name, 'Scan|Project|Filter')) as operator
-            from stage_tops as tops
-            join computing as below
-                on (below.run_id, below.execution_id) = (tops.run_id, tops.execution_id)
-                and below.node_id between top_id and last_id
-            left join scans
-                on (scans.run_id, scans.execution_id, scans.node_id) = (below.run_id, below.execution_id, below.node_id)
-                and scans.format is distinct from 'delta_log'
-            group by tops.run_id, tops.execution_id, tops.stage_ids, top_id
-        ),
-
-        computed as (
-            select
-                run_id, plan, plan_size, stage_plans.subject, operator, stage_plans.execution_id,
-                min(stage_id) as stage_id, sum(task_seconds) as task_seconds, any_value(tables) as tables
-            from (select *, unnest(stage_ids) as stage_id from stage_plans where subject is not null) as stage_plans
-            join stages using (run_id, stage_id)
-            where status = 'COMPLETE' and stage_attempt = 0
-            group by run_id, plan, plan_size, stage_plans.subject, operator, stage_plans.execution_id, stage_ids
-        ),
-
-        repeated as (
-            select
-                run_id, subject, plan_size, operator,
-                count(*) as times,
-                any_value(tables) as tables,
-                count(distinct execution_id) as queries,
-                min(execution_id) as first_execution_id,
-                max(execution_id) as execution_id,
-                sum(task_seconds) - arg_min(task_seconds, stage_id) as repeat_seconds
-            from computed
-            group by run_id, plan, subject, plan_size, operator
-            having times > 1
+                run_id, kind, repeats.subject, subject_key, operator, plan_size, first_stage_id, other_execution_id,
+                any_value(tables) as tables, max(execution_id) as execution_id,
+                count(distinct coalesce(execution_id, -stage_id)) as repeating, sum(repeated_seconds) as seconds,
+                len(list_distinct(list(execution_id) || [other_execution_id])) as queries,
+                1 + if(queries = 1 or kind = 'rdd', count(*), repeating) as times
+            from repeats
+            join (from stages where stage_attempt = 0) using (run_id, stage_id)
+            where kind != 'evicted'
+            group by run_id, kind, repeats.subject, subject_key, operator, plan_size, first_stage_id, other_execution_id
         )
 
         select
-            run_id, subject, operator, times, queries, first_execution_id, execution_id,
+            run_id, kind, subject, subject_key, operator, times, queries, execution_id, first_place, other_place,
             -- The work is named for its largest table, which can change while the work stays as it is.
-            flatten(list(tables) over (partition by run_id, subject)) as other_subject_keys,
-            sum(repeat_seconds) over (partition by run_id, subject) as value,
+            flatten(list(tables) over on_subject) as other_subject_keys,
+            sum(seconds) over on_subject as value,
             limits.repeated_time as threshold,
             value as wasted_core_seconds
-        from repeated
+        from (select *, sum(seconds) over (partition by run_id, subject, kind) as kind_seconds from works)
         join limits using (run_id)
+        left join (select run_id, stage_id as first_stage_id, place as first_place from stages where stage_attempt = 0)
+            using (run_id, first_stage_id)
+        left join (select run_id, execution_id as other_execution_id, place as other_place from sql_executions)
+            using (run_id, other_execution_id)
+        window on_subject as (partition by run_id, subject)
         -- The largest repeated plan is the one to cache.
-        qualify value > threshold
-            and row_number() over (partition by run_id, subject order by plan_size desc, execution_id) = 1
+        qualify value > threshold and row_number() over (
+            on_subject order by kind_seconds desc, plan_size desc, execution_id, first_stage_id
+        ) = 1
     """,
     blind_spots=f"""
-        -- RDD work can run under a query's id, and the REST API does not always match a plan to its stages.
-        select run_id, 'nothing shows which part of a plan some stages ran' || {ROUTE_HINT} as reason
+        -- RDD work can run under a query's id, and the REST API gives neither RDDs nor every stage's part of a plan.
+        select run_id, 'nothing shows which work some stages did' || {ROUTE_HINT} as reason
         from stages
         join limits using (run_id)
-        where execution_id is not null and len(operators) = 0 and input_bytes > 0 and reads_cache is not true
+        where len(operators) = 0 and purpose is null and reads_cache is not true and if(
+            execution_id is null,
+            run_id in (select run_id from collected_runs where len(unavailable) > 0 or snapshot_version < 2),
+            input_bytes > 0
+        )
         group by run_id, limits.repeated_time
         having count(*) > 1 and sum(task_seconds) > limits.repeated_time
         union all

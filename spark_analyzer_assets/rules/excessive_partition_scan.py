@@ -9,6 +9,19 @@ class PartitionScanLimits(Limits):
 
 def explain(scan: Row, run: Run) -> Wording:
     message = f"A scan read {scan.value:,.0f} partitions (limit {scan.threshold:,.0f}), "
+    if scan.unpruned_by:
+        kind, change = {
+            "udf": ("a UDF", "Compare the column itself with constants, and work those out before the query"),
+            "cast": ("a cast", "Compare the column itself with constants of its own type"),
+            "expression": (
+                "an expression that also needs other data",
+                "Give the column a condition of its own, joined to the rest by AND. Split an OR into a union",
+            ),
+        }[scan.unpruned_by]
+        return Wording(
+            f"{message}because its filter has the partition column {scan.unpruned_column} in {kind}.",
+            f"Spark applies that filter only after the read. {change}.",
+        )
     if scan.has_filter:
         return Wording(
             message + "although it had a partition filter.",
@@ -28,7 +41,8 @@ RULE = Rule(
     name="excessive_partition_scan",
     detects="One scan reads very many partitions of a table.",
     why="It is usually a missing date filter, and its cost grows every day with the table.",
-    waste="The scan stage's task time, times the share of the partitions that are past the limit.",
+    waste="The scan stage's task time, times the share of the partitions that are past the limit. Where a filter "
+    "did not prune, it is the share of the rows that the filter dropped.",
     unit="partitions",
     limits=PartitionScanLimits,
     needs=("sql",),
@@ -42,7 +56,7 @@ RULE = Rule(
             ) as threshold,
             -- A join adds "is not null" by itself, and that prunes nothing.
             regexp_matches(regexp_replace(partition_filters, 'isnotnull\([^()]*\)', '', 'g'), '\w') as has_filter,
-            task_seconds * (1 - threshold / value) as wasted_core_seconds
+            task_seconds * (1 - coalesce(kept_rows / nullif(output_rows, 0), threshold / value)) as wasted_core_seconds
         from scans
         join limits using (run_id)
         where value > threshold

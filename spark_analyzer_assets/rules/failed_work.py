@@ -1,19 +1,13 @@
 import re
 
 from ..judging import Limits, Row, Rule, Run, Seconds, Share, Wording, limit
+from ..judging.failures import error_kind
 from ..units import format_duration
 
 
 class FailedWorkLimits(Limits):
     share: Share = limit("10%", "The lost work is more than this share of all task time.")
     lost_time: Seconds = limit("5m", "And more than this much task time.")
-
-
-def error_kind(message: str) -> str:
-    """The error's class alone. Its text can quote the data or the query, which stay out of messages."""
-    names = re.findall(r"\b\w+(?:Exception|Error|Failure)\b|FetchFailed|Resubmitted|\[[A-Z_.]{6,}\]", message)
-    code = re.search(r"(?i)(?:code|status):? (\d+)", message)
-    return str(names[-1] if names else "a lost executor or stage") + (f" (exit code {code[1]})" if code else "")
 
 
 def explain(hit: Row, run: Run) -> Wording:
@@ -53,27 +47,14 @@ RULE = Rule(
     limits=FailedWorkLimits,
     needs=("stages",),
     run_causes=("out_of_memory",),
+    explains=("failed_work",),
     sql="""
-        with stage_losses as (
-            select
-                *,
-                case
-                    -- It never completed, so none of its work was of use.
-                    when arg_max(status, stage_attempt) over stage = 'FAILED' then task_seconds
-                    -- It had completed before, and its output was lost.
-                    when stage_attempt > min(stage_attempt) filter (status = 'COMPLETE') over stage then task_seconds
-                    else failed_task_seconds
-                end as lost_seconds
-            from stages
-            window stage as (partition by run_id, stage_id)
-        ),
-
-        losses as (
+        with losses as (
             select
                 run_id, sum(lost_seconds) as own_seconds, sum(greatest(task_seconds, lost_seconds)) as all_seconds,
                 sum(failed_tasks) as failed_tasks, sum(killed_tasks) as killed_tasks,
-                arg_max(subject, (lost_seconds, stage_id)) as worst_stage
-            from stage_losses
+                arg_max(place, (lost_seconds, stage_id)) as worst_stage
+            from stages
             group by run_id
         ),
 

@@ -13,7 +13,7 @@ def explain(hit: Row, run: Run) -> Wording:
     if memory and memory.peak_heap_bytes and memory.heap_bytes and memory.peak_heap_bytes < memory.heap_bytes / 2:
         advice = "The heap was never half full, so more will not help. Make fewer short-lived objects in"
     else:
-        advice = f"{more_heap(run)} Or cache less, and make fewer objects in"
+        advice = f"{more_heap(run, is_collecting=True)} Or cache less, and make fewer objects in"
     return Wording(
         f"Garbage collection took {hit.value:.0%} of {format_duration(hit.task_seconds)} of task time "
         f"(limit {hit.threshold:.0%}).",
@@ -25,18 +25,22 @@ RULE = Rule(
     name="gc_pressure",
     detects="Garbage collection takes a large share of the run's task time.",
     why="Every task on an executor stops while it collects, and long pauses get the executor dropped.",
-    waste="The tasks' time in garbage collection.",
+    waste="The tasks' time in garbage collection, apart from that in failed or repeated work.",
     unit="share",
     limits=GcLimits,
     needs=("stages",),
     run_causes=("out_of_memory",),
+    explains=("garbage_collection",),
     sql="""
         select
             run_id, 'the executors' as subject, task_seconds, gc_seconds, worst_stage,
-            gc_seconds / task_seconds as value, limits.share as threshold, gc_seconds as wasted_core_seconds
+            gc_seconds / task_seconds as value, limits.share as threshold,
+            coalesce(counted_seconds, 0) as wasted_core_seconds
         from applications
         join limits using (run_id)
-        join (select run_id, arg_max(subject, (gc_seconds, stage_id)) as worst_stage from stages group by run_id)
+        join (select run_id, arg_max(place, (gc_seconds, stage_id)) as worst_stage from stages group by run_id)
+            using (run_id)
+        left join (select run_id, core_seconds as counted_seconds from core_time where category = 'garbage_collection')
             using (run_id)
         where task_seconds >= limits.min_task_time and task_seconds > 0 and value > threshold
     """,

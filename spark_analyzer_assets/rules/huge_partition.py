@@ -1,5 +1,6 @@
 from ..judging import Bytes, Limits, Row, Rule, Run, Wording, limit
-from ..judging.remedies import STAGES_WITH_JOINS, file_count_for, repartitioning, spreading_a_hot_key
+from ..judging.places import AT_PLACE
+from ..judging.remedies import STAGES_WITH_JOINS, cores_at_hand, file_count_for, repartitioning, spreading_a_hot_key
 from ..units import format_size
 
 
@@ -13,7 +14,8 @@ def explain(stage: Row, run: Run) -> Wording:
     if stage.max_task_read_bytes > 4 * stage.median_task_read_bytes:
         return Wording(message, spreading_a_hot_key(stage, run))
     moved = max(stage.input_bytes + stage.shuffle_read_bytes, stage.output_bytes + stage.shuffle_write_bytes)
-    return Wording(message, repartitioning(stage, run, max(file_count_for(moved), 2 * stage.planned_tasks)))
+    count = max(file_count_for(moved), 2 * stage.planned_tasks, 2 * cores_at_hand(stage))
+    return Wording(message, repartitioning(stage, run, count))
 
 
 RULE = Rule(
@@ -25,9 +27,10 @@ RULE = Rule(
     limits=HugePartitionLimits,
     needs=("stages", "tasks"),
     stage_causes=("data_skew", "partition_skew", "low_parallelism", "exploding_join"),
+    explains=("narrow_stages", "stragglers"),
     sql=f"""
         select
-            stages.*, name as subject_key,
+            {AT_PLACE},
             greatest(max_task_read_bytes, max_task_write_bytes) as value, limits.size as threshold,
             idle_core_seconds * least(max_task_ms / 1000 / greatest(duration_seconds, 0.001), 1)
                 as wasted_core_seconds

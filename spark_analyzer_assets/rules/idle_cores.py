@@ -2,6 +2,8 @@ import math
 
 from ..judging import Limits, Picture, Row, Rule, Run, Seconds, Share, Wording, limit
 from ..judging.capacity import can_scale_down_to, capping_executors, dynamic_allocation, executors_held
+from ..judging.categories import IDLE
+from ..judging.places import costliest_places, naming_places
 from ..platforms.changes import set_clause
 from ..units import counted, format_core_time, format_duration
 
@@ -57,7 +59,8 @@ def _fewer_executors(hit: Row, run: Run, executors: int) -> str | None:
 def explain(hit: Row, run: Run) -> Wording:
     return Wording(
         f"In {format_duration(hit.duration_seconds)} the run held {format_core_time(hit.core_seconds)} and left "
-        f"{hit.value:.0%} of them unused (limit {hit.threshold:.0%}).",
+        f"{hit.value:.0%} of them unused (limit {hit.threshold:.0%})."
+        + naming_places(hit, "Cores were idle during or before"),
         advise(hit, run),
     )
 
@@ -74,17 +77,20 @@ RULE = Rule(
     fires_on_absence=True,
     run_causes=(
         *("driver_bound", "partition_skew", "data_skew", "low_parallelism"),
-        *("huge_partition", "tiny_tasks", "oversized_broadcast"),
+        *("huge_partition", "tiny_tasks", "oversized_broadcast", "large_collect", "action_loop"),
     ),
-    sql="""
+    explains=IDLE,
+    sql=f"""
         select
             run_id, 'the executors' as subject, duration_seconds, core_seconds, busy_core_seconds, is_interactive,
+            places, place_wastes,
             (select count(*) from executors where executors.run_id = applications.run_id and cores > 0)
                 as most_executors,
             1 - busy_core_seconds / core_seconds as value, limits.idle_share as threshold,
             core_seconds - busy_core_seconds as wasted_core_seconds
         from applications
         join limits using (run_id)
+        left join {costliest_places("idle_core_seconds + pause_before_core_seconds")} using (run_id)
         where duration_seconds > limits.min_duration and core_seconds > 0 and value > threshold
     """,
     explain=explain,

@@ -28,10 +28,12 @@ RULE = Rule(
     name="missed_broadcast",
     detects="A costly shuffle join has a small side that its join type allows to be broadcast.",
     why="The large side is shuffled and sorted only to meet a table that would fit on every executor.",
-    waste="The time that Spark measured for writing, fetching and sorting the join's shuffles.",
+    waste="The time that Spark measured for writing, fetching and sorting the join's shuffles, plus a "
+    "microsecond to serialize and read back each row, up to the join's task time.",
     unit="bytes",
     limits=MissedBroadcastLimits,
     needs=("sql", "stages"),
+    explains=("shuffle_wait",),
     sql=f"""
         select
             run_id, execution_id, stage_id, strategy, broadcastable_side, left_bytes, right_bytes,
@@ -45,7 +47,8 @@ RULE = Rule(
             -- Where the large side needed no shuffle of its own, there is none to save.
             if(broadcastable_side = 'left', right_bytes, left_bytes) / greatest(value, 1) as size_ratio,
             task_seconds + shuffle_seconds as join_seconds,
-            shuffle_seconds as wasted_core_seconds
+            least(shuffle_seconds + coalesce(greatest(left_rows, right_rows), 0) / 1e6, join_seconds)
+                as wasted_core_seconds
         from joins
         join limits using (run_id)
         join (select run_id, execution_id, node_id, child_ids from plan_nodes) using (run_id, execution_id, node_id)

@@ -66,6 +66,7 @@ RULE = Rule(
     limits=OutOfMemoryLimits,
     needs=("stages", "executors"),
     stage_causes=("data_skew", "huge_partition"),
+    explains=("failed_work",),
     sql="""
         with memory_errors as (
             from errors where memory_kind != 'unexplained_kill'

@@ -32,6 +32,7 @@ RULE = Rule(
     unit="bytes",
     limits=BroadcastLimits,
     needs=("sql",),
+    explains=("driver",),
     sql=f"""
         select
             nodes.run_id, nodes.execution_id,

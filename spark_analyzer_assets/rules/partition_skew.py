@@ -1,12 +1,14 @@
 from ..judging import Limits, Number, Row, Rule, Run, Seconds, Wording, limit
 from ..judging.pictures import TASK_TIMES
-from ..judging.remedies import STAGES_WITH_JOINS, spreading_a_hot_key
+from ..judging.places import ADDS_UP, AT_PLACE, DOES_WORK, core_hours_limit
+from ..judging.remedies import STAGES_WITH_JOINS, speculation, spreading_a_hot_key
 from ..units import format_duration
 
 
 class SkewLimits(Limits):
     ratio: Number = limit(10, "The longest task takes over this many times the median.")
     longest_task: Seconds = limit("5m", "And it takes longer than this.")
+    core_hours: Number = core_hours_limit()
 
 
 def explain(stage: Row, run: Run) -> Wording:
@@ -19,12 +21,7 @@ def explain(stage: Row, run: Run) -> Wording:
     if stage.max_task_read_bytes > 2 * stage.median_task_read_bytes:
         return Wording(message, spreading_a_hot_key(stage, run))
     advice = "It read no more than the others, so look for costly records, a call that hangs, or a slow host."
-    if not run.is_on("spark.speculation") and not run.is_single_machine:
-        advice += (
-            " Against a slow host, set spark.speculation=true, but only if the tasks have no side effects: one that "
-            "writes to a database or calls a service would do so twice."
-        )
-    return Wording(message, advice)
+    return Wording(message, f"{advice} {speculation(run)}".strip())
 
 
 RULE = Rule(
@@ -36,15 +33,17 @@ RULE = Rule(
     unit="ratio",
     limits=SkewLimits,
     needs=("stages", "tasks"),
-    stage_causes=("data_skew", "exploding_join"),
+    stage_causes=("data_skew", "exploding_join", "slow_executor"),
+    explains=("stragglers",),
     sql=f"""
         select
-            stages.*, name as subject_key,
+            {AT_PLACE},
             max_task_ms / greatest(median_task_ms, 1) as value, limits.ratio as threshold,
             straggler_core_seconds as wasted_core_seconds
         from {STAGES_WITH_JOINS} as stages
         join limits using (run_id)
-        where value > threshold and max_task_ms / 1000 > limits.longest_task
+        where value > threshold and wasted_core_seconds > 0
+        qualify max_task_ms / 1000 > limits.longest_task or ({DOES_WORK} and {ADDS_UP})
     """,
     explain=explain,
     picture=TASK_TIMES,

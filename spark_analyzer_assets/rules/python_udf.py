@@ -25,7 +25,7 @@ RULE = Rule(
     name="python_udf",
     detects="A row-at-a-time Python UDF (BatchEvalPython) runs in costly stages. Arrow and pandas UDFs do not count.",
     why="Each row is pickled, sent to a Python process and back, and the optimizer cannot see into the call.",
-    waste="Half of the stages' task time in which the JVM was not computing, and so was mostly waiting for Python.",
+    waste="The stages' task time in which the JVM was not computing, and so was mostly waiting for Python.",
     unit="seconds",
     limits=PythonUdfLimits,
     needs=("sql", "stages"),
@@ -46,7 +46,7 @@ RULE = Rule(
             arg_max(execution_id, (task_seconds, stage_id)) as execution_id,
             sum(task_seconds) as value,
             limits.task_time as threshold,
-            sum(greatest(task_seconds - cpu_seconds, 0)) / 2 as wasted_core_seconds
+            sum(greatest(task_seconds - cpu_seconds, 0)) as wasted_core_seconds
         from udf_stages
         join stages using (run_id, stage_id)
         join limits using (run_id)

@@ -5,6 +5,9 @@ from ..judging.remedies import file_count_for
 from ..platforms.formats import COMPACTION_QUERY, FORMATS, STREAM_SINK
 from ..units import counted, format_size
 
+_ESTIMATED = " Spark does not count this scan's files, so that is an estimate from its tasks."
+_UNCOUNTED = "Spark reports no file sizes for "
+
 
 class SmallReadLimits(Limits):
     files: Number = limit(100, "One scan reads more files than this.")
@@ -36,9 +39,10 @@ def advise(scan: Row, run: Run) -> str:
 
 
 def explain(scan: Row, run: Run) -> Wording:
+    about, source = ("about ", _ESTIMATED) if scan.is_estimate else ("", "")
     return Wording(
-        f"A scan read {scan.file_count:,} files with a mean size of {format_size(scan.value)} "
-        f"(limit {format_size(scan.threshold)}).",
+        f"A scan read {about}{scan.file_count:,} files with a mean size of {format_size(scan.value)} "
+        f"(limit {format_size(scan.threshold)}).{source}",
         advise(scan, run),
     )
 
@@ -46,7 +50,8 @@ def explain(scan: Row, run: Run) -> Wording:
 RULE = Rule(
     name="small_files_read",
     detects="One scan reads many files that are small on average. Delta's own log files do not count, nor "
-    "does the query that compacts a table.",
+    "does the query that compacts a table. For Hive and v2 file scans, which report no files, the count is estimated "
+    "from their tasks.",
     why="Each file costs a listing, an open and a footer read, whatever it holds.",
     waste="The share of the stage's task time that Spark's own cost model gives to opening files (4 MiB each), "
     "up to `cost_per_file` for each file.",
@@ -54,13 +59,25 @@ RULE = Rule(
     limits=SmallReadLimits,
     needs=("sql",),
     # A reader of a few files proves nothing, unless they are large or it used to read many.
-    tracking=Tracking(groups_by="table", proof="had_it_before or file_bytes > threshold * file_count"),
+    tracking=Tracking(
+        groups_by="table", proof="had_it_before or file_bytes > threshold * file_count", tolerates=_UNCOUNTED
+    ),
     sql=f"""
+        with counted as (
+            select
+                * replace (
+                    coalesce(file_count, estimated_file_count) as file_count,
+                    coalesce(file_bytes, estimated_file_bytes) as file_bytes
+                ),
+                file_count is null as is_estimate
+            from scans
+        )
+
         select
             scans.*, file_bytes / file_count as value, limits.mean_size as threshold,
             least(file_count * limits.cost_per_file, task_seconds / (1 + value / (4 * 1024 * 1024)))
                 as wasted_core_seconds
-        from scans
+        from counted as scans
         join limits using (run_id)
         anti join (from sql_executions where regexp_matches(description, '{COMPACTION_QUERY}'))
             using (run_id, execution_id)
@@ -69,7 +86,7 @@ RULE = Rule(
     blind_spots=f"""
         select
             run_id,
-            format('Spark reports no file sizes for {{}}', subject) || case
+            '{_UNCOUNTED}' || subject || case
                 when format = 'hive' then '; it does for Parquet and ORC with spark.sql.hive.convertMetastoreParquet '
                     || 'and convertMetastoreOrc on, and for data source tables'
                 when format in ('parquet', 'orc', 'csv', 'json', 'avro', 'text') and file_count is null

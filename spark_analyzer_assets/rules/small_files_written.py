@@ -10,7 +10,7 @@ UNCOUNTED = "writes to Delta and Iceberg do not report their files, and one task
 
 
 class SmallWriteLimits(Limits):
-    files: Number = limit(100, "One write makes more files than this.")
+    files: Number = limit(100, "One write, or the appends to one path together, make more files than this.")
     mean_size: Bytes = limit("3 MiB", "And their mean size is this or less.")
     cost_per_file: Seconds = limit("200ms", "For the waste: the most that writing one file is taken to cost.")
 
@@ -18,6 +18,13 @@ class SmallWriteLimits(Limits):
 def advise(write: Row, run: Run) -> str:
     files, partitions = file_count_for(write.file_bytes), write.partition_count or 0
     place = before_the_write(run.language)
+    if write.write_count > 1 and write.is_of_stream:
+        return "Give the streaming query a longer trigger, so that each batch writes more, and compact what is there."
+    if write.write_count > 1:
+        return (
+            f"Gather the rows of all {write.write_count:,} appends, and write them once: "
+            f"{format_size(write.file_bytes)} fits in {counted(files, 'file')}."
+        )
     if partitions > max(write.fewest_files / 2, files):
         return (
             f"Its {partitions:,} partitions hold {format_size(write.file_bytes / partitions)} each. "
@@ -47,8 +54,9 @@ def advise(write: Row, run: Run) -> str:
 
 def explain(write: Row, run: Run) -> Wording:
     least, most = ("", "") if write.file_count else ("at least ", "at most ")
+    writes = f"{write.write_count:,} appends" if write.write_count > 1 else "A write"
     return Wording(
-        f"A write made {least}{write.fewest_files:,} files with a mean size of {most}{format_size(write.value)} "
+        f"{writes} made {least}{write.fewest_files:,} files with a mean size of {most}{format_size(write.value)} "
         f"(limit {format_size(write.threshold)}).",
         advise(write, run),
     )
@@ -56,7 +64,8 @@ def explain(write: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="small_files_written",
-    detects="One write makes many files that are small on average. Where Spark does not count them, as for Delta "
+    detects="One write, or many appends to one path, make many files that are small on average. "
+    "Where Spark does not count them, as for Delta "
     "and Iceberg, each task that wrote counts as one.",
     why="Each file costs a create and a commit now, and an open for every reader from then on.",
     waste="The share of the stage's task time that Spark's own cost model gives to opening files (4 MiB each), "
@@ -66,13 +75,36 @@ RULE = Rule(
     needs=("sql",),
     tracking=Tracking(tolerates=UNCOUNTED),
     sql="""
+        with pooled as (
+            select
+                writes.*, coalesce(is_of_stream, false) as is_of_stream,
+                -- A write that is over the limit by itself has its own cure.
+                is_append and fewest_files <= limits.files and coalesce(table_name, path) is not null as is_pooled,
+                if(is_pooled, null, (execution_id, node_id)) as alone
+            from writes
+            join limits using (run_id)
+            left join (select run_id, execution_id, is_of_stream from sql_executions) using (run_id, execution_id)
+        ),
+
+        summed as (
+            select
+                * replace (
+                    sum(fewest_files) over pool as fewest_files, sum(file_bytes) over pool as file_bytes,
+                    sum(task_seconds) over pool as task_seconds
+                ),
+                count(*) over pool as write_count
+            from pooled
+            window pool as (partition by run_id, subject, alone)
+            qualify row_number() over (pool order by execution_id, node_id) = 1
+        )
+
         select
-            writes.*, file_bytes / fewest_files as value, limits.mean_size as threshold,
+            summed.* exclude (alone), file_bytes / fewest_files as value, limits.mean_size as threshold,
             (run_id, stage_id) in (select (run_id, stage_id) from stages where shuffle_read_bytes > 0)
                 as follows_a_shuffle,
             least(fewest_files * limits.cost_per_file, task_seconds / (1 + value / (4 * 1024 * 1024)))
                 as wasted_core_seconds
-        from writes
+        from summed
         join limits using (run_id)
         where fewest_files > limits.files and value <= threshold
     """,

@@ -2,6 +2,7 @@ import math
 
 from ..judging import Limits, Number, Row, Rule, Run, Seconds, Wording, limit
 from ..judging.pictures import TASK_TIMES
+from ..judging.places import ADDS_UP, AT_PLACE, OVER_PLACE, core_hours_limit
 from ..judging.remedies import file_count_for, repartitioning
 from ..units import format_duration
 
@@ -9,8 +10,9 @@ TARGET_TASK_SECONDS = 5
 
 
 class TinyTaskLimits(Limits):
-    tasks: Number = limit(5000, "The stage has more tasks than this.")
+    tasks: Number = limit(5000, "The stages at one place have more tasks than this.")
     median_task: Seconds = limit("500ms", "And their median run time is under this.")
+    core_hours: Number = core_hours_limit()
 
 
 def explain(stage: Row, run: Run) -> Wording | None:
@@ -28,20 +30,24 @@ def explain(stage: Row, run: Run) -> Wording | None:
 
 RULE = Rule(
     name="tiny_tasks",
-    detects="A stage has very many tasks that each do almost nothing.",
+    detects="Stages have very many tasks that each do almost nothing. Only those count that have over 100 tasks, "
+    "and several for each core.",
     why="Scheduling, starting and reporting a task takes as long as the work, and the driver does it one by one.",
     waste="The core time left idle during the stage, up to 50 ms for each task.",
     unit="seconds",
     limits=TinyTaskLimits,
     needs=("stages", "tasks"),
     stage_causes=("small_files_read", "small_files_written", "excessive_partition_scan"),
-    sql="""
+    explains=("other_idle",),
+    sql=f"""
         select
-            stages.*, name as subject_key, median_task_ms / 1000 as value, limits.median_task as threshold,
+            {AT_PLACE}, median_task_ms / 1000 as value, limits.median_task as threshold,
             least(idle_core_seconds, 0.05 * succeeded_tasks) as wasted_core_seconds
         from stages
         join limits using (run_id)
-        where succeeded_tasks > limits.tasks and value < threshold
+        where value < threshold and purpose is distinct from 'listing' and succeeded_tasks > least(100, limits.tasks)
+            and succeeded_tasks * duration_seconds > 2 * held_core_seconds
+        qualify sum(succeeded_tasks) {OVER_PLACE} > limits.tasks or {ADDS_UP}
     """,
     explain=explain,
     picture=TASK_TIMES,

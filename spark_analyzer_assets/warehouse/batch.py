@@ -28,14 +28,20 @@ def open_batch(db: Database) -> Iterator[Database]:
             db.execute("detach batch")
 
 
-def fill_batch(batch: Database, chosen: list[datetime], tables: tuple[str, ...] = METRIC_TABLES) -> None:
-    """With the stored rows of some hours. A run whose detail retention has removed is left out."""
+def fill_batch(
+    batch: Database, chosen: list[datetime], tables: tuple[str, ...] = METRIC_TABLES, *, only_placed: bool = False
+) -> None:
+    """With the stored rows of some hours. A run whose detail retention has removed is left out.
+
+    So is, with `only_placed`, one whose snapshot was gone before version 4: rules would take what it lacks for health.
+    """
     span = f"partition_hour between '{min(chosen)}' and '{max(chosen)}'"
+    stages = f"warehouse.main.stages where {span}" + (" and narrow_core_seconds is not null" if only_placed else "")
     batch.execute(
         f"""create or replace table batch.detailed_runs as
             select distinct run_id from warehouse.main.applications
             where {span} and list_contains(?, partition_hour)
-                and (stage_count = 0 or run_id in (select run_id from warehouse.main.stages where {span}))""",
+                and (stage_count = 0 or run_id in (select run_id from {stages}))""",
         [chosen],
     )
     for table in tables:

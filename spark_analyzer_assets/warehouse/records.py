@@ -51,6 +51,8 @@ class Application(OfRun):
     gaps: list[dict[str, Any]]
     url: str | None
     identified_with: str | None
+    startup_core_seconds: float | None = None
+    failure: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

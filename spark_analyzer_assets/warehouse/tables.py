@@ -154,6 +154,13 @@ _TABLES = (
         published="recent hours",
     ),
     Table(
+        "repeats",
+        "The stages that did again what another had done, for lack of a cache or because it did not fit.",
+        step="metrics",
+        kept_for="keep_detail",
+        published="recent hours",
+    ),
+    Table(
         "applications",
         "Each Spark application's owner, duration and core time. Start here, and join the rest on run_id.",
         step="metrics",
@@ -183,8 +190,22 @@ _TABLES = (
                     "core_seconds",
                 ),
                 Agreement("its pauses fit in its duration", "driver_only_seconds", "duration_seconds"),
+                Agreement(
+                    "its core time adds up",
+                    _of_run("core_time", "sum(core_seconds)"),
+                    # A run whose snapshot was gone before version 4 has no account.
+                    "if(startup_core_seconds is null, 0, core_seconds)",
+                    is_exact=True,
+                ),
             ),
         ),
+    ),
+    Table(
+        "core_time",
+        "Where each Spark application's core time went: to tasks, to waiting, or to work that was lost or repeated.",
+        step="metrics",
+        kept_for="keep_history",
+        published="in full",
     ),
     Table(
         "memory",

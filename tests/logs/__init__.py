@@ -12,6 +12,8 @@ from spark_analyzer_assets.sources.event_log.codecs import expand
 HERE = Path(__file__).parent
 PLANTED = HERE / "planted"
 RECORDED = HERE / "recorded"
+PROOFS = HERE / "proofs"
+EVERYDAY = HERE / "everyday"
 SESSIONS = HERE / "sessions"
 ON_PLATFORMS = [HERE / name for name in ("lakehouse", "comet", "yarn")]
 PLANTED_COUNT = 26

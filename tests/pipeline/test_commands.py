@@ -68,7 +68,7 @@ def test_names_reach_the_terminal_as_text(first_run):
 
 def test_explain_shows_the_cause_first_and_what_could_not_be_seen(first_run):
     shown = command(first_run[0], "explain", "LOCAL-7").stdout
-    assert shown.index("partition_skew in stage 2") < shown.index("It causes idle_cores")
+    assert shown.index("partition_skew in the join on (customer)") < shown.index("It causes idle_cores")
     assert "no owner rule matches" in shown and "Could not look: runtime_regression" in shown
     assert "is damaged" in command(first_run[0], "explain", "local-9").stdout
     with pytest.raises(AnalyzerError, match="no run has"):
@@ -189,7 +189,7 @@ def test_the_public_assets_and_checks(fleet):
     assert {key.to_user_string() for key in graph.get_all_asset_keys()} == {
         *("raw_snapshots", "applications", "run_settings", "stages", "sql_executions", "plan_nodes", "scans", "writes"),
         *("joins", "executors", "errors", "memory", "findings", "rule_results", "problems", "published_database"),
-        *("tickets", "daily_digest", "fleet_report", "retention"),
+        *("tickets", "daily_digest", "fleet_report", "retention", "repeats", "core_time"),
     }
     assert all(graph.get(key).description for key in graph.get_all_asset_keys())
     assert set(deployment.rule_book.rules) <= {key.name for key in graph.asset_check_keys}

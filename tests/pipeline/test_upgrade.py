@@ -13,6 +13,7 @@ from tests.jira.desk import Desk
 from tests.jira.stand_in import TOKEN, StandIn
 from tests.pipeline.test_commands import command
 from tests.pipeline.ticks import Location
+from tests.problems.test_places import PLACE, WINDOW, in_turn, ranking
 from tests.released import VERSION_1, VERSION_2, Release
 from tests.rules.test_own_rules import add_rules
 
@@ -161,3 +162,36 @@ def test_tickets_of_version_2_stay_where_a_write_gains_its_tables_name_or_a_job_
         assert (desk.values(PROBLEMS), len(jira.writes)) == (before, writes)
     assert desk.values("select subject from problems where rule = 'small_files_written'") == ["web.events"]
     assert desk.values("select job from problems where rule = 'disk_spill'") == ["ledger"]
+
+
+@pytest.mark.parametrize("snapshots_are_gone", [False, True])
+def test_a_problem_of_a_call_site_hands_its_ticket_to_a_place_and_nothing_opens_or_closes(
+    tmp_path, monkeypatch, snapshots_are_gone
+):
+    monkeypatch.setenv("TEST_JIRA_TOKEN", TOKEN)
+    two_windows, owned = in_turn(ranking(b"a"), ranking(b"b")), {"spark.analyzer.owner": "payments"}
+    with StandIn("cloud") as jira:
+        desk = Desk(tmp_path, jira, on_disk=True)
+        limits = "[rules.low_parallelism]\nduration = '10s'"
+        tickets = "min_weekly_core_hours = 0\nmin_runs = 1\nmax_per_owner_per_day = 9\n"
+        desk.set_up(tickets + limits)
+        for name in ("ranks", "declined"):
+            desk.add(two_windows, HOUR + timedelta(minutes=10), name=name, settings=owned)
+        release = Release(VERSION_2, tmp_path / "release")
+        release.commands(desk, "run", "tickets --apply")
+        jira.ticket("declined").set_status("Done", "Won't Do")
+        release.commands(desk, "tickets --apply")
+        before, writes = stored(desk.home.warehouse_file, PROBLEMS), len(jira.writes)
+        if snapshots_are_gone:
+            with duckdb.connect(desk.home.warehouse_file) as db:
+                db.execute("delete from raw_snapshots")
+        desk.set_up(f"{tickets}{limits}\n[problems]\nmin_weekly_core_hours = 0")
+        for minute in (20, 21, 22):
+            for name in ("ranks", "declined"):
+                desk.add(two_windows, HOUR + timedelta(minutes=minute), name=name, settings=owned)
+        for words in (["run"], ["tickets", "--apply"]):
+            assert command(desk, *words).exit_code == 0
+        assert len(before) == 2 and set(before) < set(desk.values(PROBLEMS)) and len(jira.writes) == writes
+    assert desk.values(f"select job, {PLACE}, mute_reason is not null from problems order by all") == [
+        (job, f"{WINDOW}{target}", job == "declined") for job in ("declined", "ranks") for target in "ab"
+    ]

@@ -57,7 +57,9 @@ def test_each_result_says_what_the_rule_saw(analysed, rule, passed, words):
 
 
 def test_a_name_in_a_description_is_not_markdown(analysed):
-    assert analysed[2]["disk_spill"].description.startswith(r"spilling_sort \*nightly\*, stage 1")
+    assert analysed[2]["disk_spill"].description.startswith(
+        r"spilling_sort \*nightly\*, the work after the repartition"
+    )
 
 
 def test_executing_the_checks_alone_checks_the_newest_hour(analysed):

@@ -28,14 +28,12 @@ def add_runs(fleet, log, minutes, **changes):
 
 
 def spilling(first_gib, second_gib):
-    """A real job of two stages, each with a call site of its own and the given spill."""
+    """A real job of two stages, each at a place of its own and the given spill."""
     events = events_of("spilling_sort")
     tasks = [event for event in events if event["Event"] == "SparkListenerTaskEnd"]
     for task in tasks:
         share = sum(other["Stage ID"] == task["Stage ID"] for other in tasks)
         task["Task Metrics"]["Disk Bytes Spilled"] = int((first_gib, second_gib)[task["Stage ID"]] * GIB / share)
-    for stage in (event["Stage Info"] for event in events if "Stage Info" in event):
-        stage["Stage Name"] = f"save at {('first', 'second')[stage['Stage ID']]}.py:1"
     return as_log(events)
 
 
@@ -49,8 +47,8 @@ def test_a_stage_that_spills_more_does_not_fix_one_that_still_spills(fleet, befo
     add_runs(fleet, spilling(*after), [1, 2, 3])
     fleet.analyse()
     assert fleet.values("select subject_key, status from problems order by 1") == [
-        ("save at first.py", first_is),
-        ("save at second.py", "new"),
+        ("the save", first_is),
+        ("the work after the repartition, in the save", "new"),
     ]
 
 

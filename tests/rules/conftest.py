@@ -8,7 +8,7 @@ from spark_analyzer_assets.rules import load_rule_book
 from spark_analyzer_assets.warehouse.batch import fill_batch, open_batch
 from spark_analyzer_assets.warehouse.rows import fetch_column
 from tests.fleet import Fleet
-from tests.logs import APP_ID, PLANTED, RECORDED
+from tests.logs import APP_ID, EVERYDAY, PLANTED, PROOFS, RECORDED
 
 
 class Logs(Fleet):
@@ -31,10 +31,14 @@ class Logs(Fleet):
         }
 
 
-@pytest.fixture(scope="session")
-def logs(tmp_path_factory):
-    fleet = Logs(tmp_path_factory.mktemp("logs"))
-    for folder in (PLANTED, RECORDED):
+def analysed_logs(home, folders=(PLANTED, RECORDED, PROOFS, EVERYDAY), settings=""):
+    fleet = Logs(home, settings)
+    for folder in folders:
         shutil.copytree(folder, fleet.logs, dirs_exist_ok=True)
     fleet.analyse()
     return fleet
+
+
+@pytest.fixture(scope="session")
+def logs(tmp_path_factory):
+    return analysed_logs(tmp_path_factory.mktemp("logs"))

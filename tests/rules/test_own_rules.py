@@ -99,6 +99,6 @@ def test_a_backtest_counts_the_change_and_changes_nothing(logs):
     stored = (deployment.warehouse, deployment.rule_book)
     lower, higher = (backtest(*stored, "disk_spill", {"spilled": size}, datetime.min) for size in ("100m", "2g"))
     assert sorted(run.name for run, _ in lower.starting) == ["hot_partition", "ledger_sort_sample"]
-    assert (lower.firing_now, len(lower.stopping), len(higher.stopping)) == (2, 0, 2)
+    assert (lower.firing_now, len(lower.stopping), len(higher.stopping)) == (3, 0, 3)
     assert backtest(*stored, "runtime_regression", {"earlier_runs": "1"}, datetime.min).runs == lower.runs
     assert contents(logs) == before

@@ -1,13 +1,12 @@
 """Real jobs on Iceberg, Delta, Hudi, Comet and YARN, and the same jobs changed as their findings say."""
 
 import re
-import shutil
 
 import pytest
 
 from spark_analyzer_assets.units import MIB
 from tests.logs import ON_PLATFORMS
-from tests.rules.conftest import Logs
+from tests.rules.conftest import analysed_logs
 
 OPTIMIZED_WRITES = "spark.databricks.delta.optimizeWrite.enabled=true"
 # The job, its rule, and the advice that tests/spark_jobs applied to record its twin.
@@ -46,11 +45,9 @@ OF_RUN = "join applications as runs using (run_id) where runs.name = ?"
 
 @pytest.fixture(scope="module")
 def logs(tmp_path_factory):
-    fleet = Logs(tmp_path_factory.mktemp("platforms"), 'rules.missed_broadcast.min_task_time = "1s"')
-    for folder in ON_PLATFORMS:
-        shutil.copytree(folder, fleet.logs, dirs_exist_ok=True)
-    fleet.analyse()
-    return fleet
+    return analysed_logs(
+        tmp_path_factory.mktemp("platforms"), ON_PLATFORMS, 'rules.missed_broadcast.min_task_time = "1s"'
+    )
 
 
 def advice(logs, job, rule):

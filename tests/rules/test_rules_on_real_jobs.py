@@ -8,6 +8,8 @@ import pytest
 from spark_analyzer_assets.rules import load_rule_book
 from spark_analyzer_assets.settings import Settings
 from spark_analyzer_assets.units import GIB, MIB
+from tests.logs import APP_ID
+from tests.proofs import PROOFS
 
 # Rule, lowered limits, the faulty job, words of its finding, healthy jobs.
 CASES = [
@@ -24,7 +26,7 @@ CASES = [
     ("small_files_read", {}, "scan_1200_partitions", "more coarsely", ["scan_7_partitions", "same_plan_cached"]),
     ("small_files_written", {}, "many_files_out", "repartition(1)", ["many_files_out_advised"]),
     ("small_files_written", {}, "star_query", 'repartition("day")', ["same_plan_four_times"]),
-    ("disk_spill", {}, "spilling_sort", 'repartition(32, "k")', ["spilling_sort_advised", "spill_under_1gib"]),
+    ("disk_spill", {}, "spilling_sort", 'repartition(35, "k")', ["spilling_sort_advised", "spill_under_1gib"]),
     ("duplicate_computation", {}, "four_reports", "done 4 times", ["four_reports_advised", "same_plan_cached"]),
     (
         "duplicate_computation",
@@ -92,7 +94,43 @@ CASES = [
         "spilled",
         ["spilling_sort_advised", "even_partitions"],
     ),
+    (
+        "duplicate_computation",
+        {"repeated_time": "10s"},
+        "shown_then_written",
+        "Remove the show()",
+        ["counted_then_written_advised", "cache_read", "inferred_csv", "even_executors"],
+    ),
+    ("excessive_partition_scan", {}, "filter_in_a_udf", "column day in a UDF", ["filter_in_a_cast"]),
+    ("excessive_partition_scan", {}, "filter_in_an_expression", "column day in an expression", ["filter_in_a_cast"]),
+    ("unused_cache", {"task_time": 0}, "cache_never_read", "nothing read it", ["cache_read", "four_reports_advised"]),
+    (
+        "cache_too_large",
+        {"repeated_time": 0},
+        "cache_that_does_not_fit",
+        "did not stay in memory",
+        ["cache_read", "four_reports_advised", "rdd_computed_four_times_advised", "same_plan_cached"],
+    ),
+    ("large_collect", {"size": "10m"}, "everything_collected", "to the driver", ["big_broadcast", "many_tiny_tasks"]),
+    ("schema_inference", {"task_time": 0}, "inferred_json", "infer a schema", ["many_files_in", "rdd_only"]),
+    (
+        "slow_executor",
+        {"lost_time": "5s"},
+        "one_slow_executor",
+        "This is not skew",
+        ["even_executors", "roomy_executors", "skew_hot_key"],
+    ),
+    ("small_files_written", {}, "one_file_appends", "120 appends made 120 files", ["one_file_appends_advised"]),
+    ("small_files_read", {}, "hive_scan_has_no_file_metrics", "an estimate from its tasks", ["small_files_100"]),
+    ("small_files_read", {}, "v2_small_files", "an estimate from its tasks", ["many_files_in_advised"]),
 ]
+# Twins that are healthy for one rule, and were made with another rule's fault.
+OTHER_FAULTS = {
+    "spill_over_1gib": ["disk_spill"],
+    "skew_hot_key": ["partition_skew"],
+    "small_files_in_query_35": ["small_files_read"],
+    "roomy_executors_advised": ["driver_memory_oversized"],
+}
 
 
 @pytest.mark.parametrize(("rule", "limits", "faulty", "words", "healthy"), CASES, ids=[f"{c[0]}-{c[2]}" for c in CASES])
@@ -123,7 +161,8 @@ def test_the_limit_itself_does_not_fire(logs, rule, job, limit, just_fires, just
 @pytest.mark.parametrize(
     ("rule", "limits", "job", "reason"),
     [
-        ("small_files_read", {}, "hive_scan_has_no_file_metrics", "convertMetastore"),
+        ("small_files_read", {}, "v2_large_files", "useV1SourceList"),
+        ("small_files_read", {"files": 10_000}, "hive_scan_has_no_file_metrics", "convertMetastore"),
         ("excessive_partition_scan", {}, "hive_scan_has_no_file_metrics", "no partition count"),
         (
             "driver_memory_oversized",
@@ -138,11 +177,16 @@ def test_missing_data_is_unknown_and_says_what_would_supply_it(logs, rule, limit
 
 
 def test_no_healthy_job_has_any_finding_at_the_default_limits(logs):
-    flagged = set(logs.values("select distinct name from findings join applications using (run_id)"))
-    recorded = {job for case in CASES for job in case[4] if not job.startswith("roomy")} & set(
-        logs.values("select name from applications")
+    """Every twin is looked up, unless it is another rule's faulty job."""
+    twins = {job for case in CASES for job in case[4]} | {f"{proof.job}_advised" for proof in PROOFS}
+    healthy = twins - {case[2] for case in CASES} - {proof.job for proof in PROOFS}
+    found = (
+        "select coalesce(list(rule) filter (rule is not null), []) from applications left join findings using (run_id)"
     )
-    assert flagged & recorded == {"hot_key_join", "spilling_sort", "star_query"}
+    found += " where name = ? or applications.app_id = ? group by run_id"
+    assert {job: logs.values(found, job, APP_ID.get(job)) for job in healthy} == {
+        job: [OTHER_FAULTS.get(job, [])] for job in healthy
+    }
 
 
 def test_the_default_limits():
@@ -150,16 +194,23 @@ def test_the_default_limits():
     memory_oversized = {"peak_share": 0.5, "min_heap": 2 * GIB, "min_duration": 300}
     memory_tight = {"peak_share": 0.9, "gc": 0.1, "min_duration": 300, "spill": GIB}
     assert {name: book.limits(rule).model_dump(exclude={"enabled"}) for name, rule in book.rules.items()} == {
-        "partition_skew": {"ratio": 10, "longest_task": 300},
+        "partition_skew": {"ratio": 10, "longest_task": 300, "core_hours": 2},
         "small_files_read": {"files": 100, "mean_size": 3 * MIB, "cost_per_file": 0.1},
         "small_files_written": {"files": 100, "mean_size": 3 * MIB, "cost_per_file": 0.2},
         "disk_spill": {"spilled": GIB, "disk_speed": 100 * MIB},
         "duplicate_computation": {"repeated_time": 60},
         "excessive_partition_scan": {"partitions": 1000, "tables": {}},
-        "data_skew": {"ratio": 10, "largest_read": GIB},
+        "data_skew": {"ratio": 10, "largest_read": GIB, "core_hours": 2},
         "huge_partition": {"size": 5 * GIB},
-        "tiny_tasks": {"tasks": 5000, "median_task": 0.5},
-        "low_parallelism": {"tasks": 2, "duration": 300},
+        "tiny_tasks": {"tasks": 5000, "median_task": 0.5, "core_hours": 2},
+        "low_parallelism": {"tasks": 2, "duration": 300, "core_hours": 2},
+        "schema_inference": {"task_time": 300},
+        "unused_cache": {"task_time": 300},
+        "cache_too_large": {"repeated_time": 300},
+        "large_collect": {"size": 500 * MIB},
+        "action_loop": {"actions": 50, "median_action": 5, "duration": 300},
+        "slow_listing": {"duration": 120},
+        "slow_executor": {"ratio": 3, "lost_time": 300},
         "idle_cores": {"idle_share": 0.5, "min_duration": 300},
         "driver_bound": {"share": 0.5, "duration": 300},
         "gc_pressure": {"share": 0.1, "min_task_time": 300},

@@ -46,7 +46,7 @@ def test_the_command_publishes_the_right_answers(routes):
     from_logs, _, result = routes
     with duckdb.connect(from_logs.home.published_file, read_only=True) as db:
         assert differences(db) == []
-    assert "partition_skew in stage 2" in result.stdout
+    assert "partition_skew in the join on (k)" in result.stdout
 
 
 def test_the_summary_api_gives_the_right_answers(routes):
@@ -63,7 +63,7 @@ def test_both_routes_give_the_same_tables(routes):
 @pytest.mark.on_disk
 def test_explain_fetches_one_application(routes, fleet, fetch):
     asking = ("--history-server", *routes[0].flags.history_servers, "--fetch", fetch)
-    assert "partition_skew in stage 2" in command(fleet, "explain", APP_ID["skew_hot_key"], *asking).stdout
+    assert "partition_skew in the join on (k)" in command(fleet, "explain", APP_ID["skew_hot_key"], *asking).stdout
     with pytest.raises(AnalyzerError, match="has no application"):
         command(fleet, "explain", "nobody", *asking)
 

@@ -66,7 +66,7 @@ def hot_key_join(spark, lake, broadcast):
     discard(pause_per_row(joined, "delay + id * 0"))
 
 
-@job({"spilling_sort": {"partitions": 2}, "spilling_sort_advised": {"partitions": 32}}, settings=SMALL_HEAP)
+@job({"spilling_sort": {"partitions": 2}, "spilling_sort_advised": {"partitions": 35}}, settings=SMALL_HEAP)
 def spilling_sort(spark, lake, partitions):
     discard(hashes(spark, 6_000_000, 8).repartition(partitions, "k").sortWithinPartitions("h0"))
 

@@ -1,6 +1,6 @@
 """Runs the jobs of this folder on real Spark, and saves their logs in tests/logs.
 
-usage: python -m tests.spark_jobs.record SCRATCH_FOLDER JOB...    (`tables` first: the others read them)
+usage: python -m tests.spark_jobs.record SCRATCH_FOLDER JOB...    (`tables` and `inputs` first: others read them)
 """
 
 import json
@@ -19,7 +19,7 @@ from tests.spark_jobs.maven import class_path
 from tests.spark_jobs.mini_cluster import mini_cluster
 
 CHECKOUT = Path(__file__).parents[2]
-LOG_FOLDERS = {"jobs": "recorded", "lakehouse": "lakehouse", "comet": "comet", "yarn": "yarn"}
+LOG_FOLDERS = {"jobs": "recorded"} | {name: name for name in ("lakehouse", "comet", "yarn", "proofs", "everyday")}
 
 
 def use_spark(version):
@@ -81,7 +81,7 @@ def run(scratch, name):
     spark.stop()
     (log,) = (own / "logs").glob("[!.]*")
     text = "".join(without_this_machine(log.read_text(), scratch))
-    if name != "tables":
+    if name not in ("tables", "inputs"):
         folder = CHECKOUT / "tests" / "logs" / LOG_FOLDERS[job.body.__module__.rpartition(".")[2]]
         folder.mkdir(exist_ok=True)
         (folder / f"{name}.zstd").write_bytes(zstandard.compress(text.encode(), level=15))

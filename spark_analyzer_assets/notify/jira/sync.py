@@ -13,7 +13,7 @@ from ...queries.problems import ranked_problems
 from ...settings import Settings
 from ...warehouse.connection import Warehouse, transaction
 from ...warehouse.records import Problem, Ticket
-from ...warehouse.rows import fetch_records, insert
+from ...warehouse.rows import fetch_column, fetch_records, insert
 from ..digest import local_day
 from ..floor import is_under_floor
 from ..wording import headline, worsening
@@ -23,6 +23,10 @@ from .workflow import choose_transition, is_wont_do
 
 _REOPENED_ONCE = "not done"
 _RECREATED_ONCE = "recreated"
+_SPLIT_FROM_OPEN_TICKETS = """
+    select ids.problem_id from problem_ids as ids join tickets on tickets.problem_id = split_from
+    where state = 'open' and ids.problem_id != split_from
+"""
 _WORSE = "worse"
 
 
@@ -100,6 +104,8 @@ class _Sync:
         with warehouse.connect() as db:
             self._problems = ranked_problems(db)
             self._tickets = {ticket.problem_id: ticket for ticket in fetch_records(db, Ticket, "from tickets")}
+            # An open ticket already covers what was split from its problem.
+            self._covered = set(fetch_column(db, _SPLIT_FROM_OPEN_TICKETS))
         today = local_day(settings, hours.now())
         self._opened_today = Counter(
             _team(ticket) for ticket in self._tickets.values() if local_day(settings, ticket.attempted_at) == today
@@ -124,6 +130,7 @@ class _Sync:
             problem.owner
             and problem.job
             and problem.is_open
+            and problem.problem_id not in self._covered
             and not (problem.mute_reason or problem.is_interactive or is_under_floor(problem, self._settings))
             and problem.run_count >= self._jira.min_runs
             and problem.weekly_equivalent_core_seconds > self._jira.min_weekly_core_hours * 3600

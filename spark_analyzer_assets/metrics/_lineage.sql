@@ -1,0 +1,36 @@
+-- The RDDs that each stage computed. An RDD's id is higher than its parents'.
+create or replace temp table stage_rdds as
+with listed as materialized (
+    select run_id, stage_id, execution_id, rdds.id as rdd_id, rdds.name, scope, coalesce(isPersisted, false) as is_persisted
+    from (
+        select run_id, stageId as stage_id, execution_id, unnest(rddIds) as id from stage_documents where attemptId = 0
+    )
+    join rdd_documents as rdds using (run_id, id)
+),
+
+-- The first stage that has a persisted RDD fills its cache.
+caches as (
+    select *, is_persisted and stage_id > min(stage_id) over (partition by run_id, rdd_id) as is_cached from listed
+)
+
+select
+    *,
+    -- A stage also lists what lies behind the cache that it reads.
+    rdd_id > coalesce(max(rdd_id) filter (is_cached) over stage, -1) as is_computed,
+    rdd_id = max(rdd_id) over stage as is_last
+from caches
+window stage as (partition by run_id, stage_id);
+
+create or replace temp table stage_lineage as
+select
+    run_id, stage_id,
+    bool_or(is_persisted) as has_a_cache,
+    bool_or(is_cached) as rereads_a_cache,
+    bool_or(is_computed and name like '%Shuffled%' or is_computed and name like '%CoGrouped%') as computes_from_a_shuffle,
+    bool_or(name = 'PythonRDD') as is_in_python,
+    arg_min(coalesce(trim(scope), name), rdd_id) as first_operation,
+    -- Spark names a file's RDD by its path.
+    min(name) filter (regexp_matches(name, '^(\w+:)?/\S')) as source_path,
+    string_agg(trim(scope), ' ' order by rdd_id) filter (regexp_matches(scope, '^[a-z]\w*$')) as operations
+from stage_rdds
+group by all;

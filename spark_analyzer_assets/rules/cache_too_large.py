@@ -1,0 +1,44 @@
+from ..judging import Limits, Row, Rule, Run, Seconds, Wording, limit
+from ..units import format_duration
+
+
+class CacheSizeLimits(Limits):
+    repeated_time: Seconds = limit("5m", "The stages that compute it again take more task time than this.")
+
+
+def explain(hit: Row, run: Run) -> Wording:
+    change = (
+        "Cache it with CACHE TABLE ... OPTIONS ('storageLevel' = 'MEMORY_AND_DISK')"
+        if run.language == "sql"
+        else "Cache it with persist(StorageLevel.MEMORY_AND_DISK)"
+    )
+    return Wording(
+        f"What this cached did not stay in memory. Stages that had to compute it again took "
+        f"{format_duration(hit.value)} of task time (limit {format_duration(hit.threshold)}).",
+        f"{change}, so that what does not fit goes to disk. Or select fewer columns before it is cached.",
+    )
+
+
+RULE = Rule(
+    name="cache_too_large",
+    detects="A stage that should read a cache computes its data again, although no executor was lost. For an RDD, "
+    "Spark shows that only where the data comes from a shuffle.",
+    why="A cache that is kept only in memory drops what does not fit, and every reader pays for it again.",
+    waste="Those stages' task time, times the share of the cache's input that they read again.",
+    unit="seconds",
+    limits=CacheSizeLimits,
+    needs=("stages", "sql", "lineage"),
+    explains=("repeated_work",),
+    sql="""
+        select
+            run_id, repeats.subject, subject_key, max(execution_id) as execution_id, sum(task_seconds) as value,
+            limits.repeated_time as threshold, sum(repeated_seconds) as wasted_core_seconds
+        from repeats
+        join (from stages where stage_attempt = 0) using (run_id, stage_id)
+        join limits using (run_id)
+        where kind = 'evicted'
+        group by run_id, repeats.subject, subject_key, threshold
+        having value > threshold
+    """,
+    explain=explain,
+)

@@ -1,0 +1,40 @@
+from ..judging import Bytes, Limits, Row, Rule, Run, Wording, limit
+from ..judging.places import AT_PLACE, OVER_PLACE
+from ..units import KIB, format_size
+
+
+class CollectLimits(Limits):
+    size: Bytes = limit("500 MiB", "The tasks at one place send more than this to the driver.")
+
+
+def explain(stage: Row, run: Run) -> Wording:
+    return Wording(
+        f"Tasks sent {format_size(stage.value)} of rows to the driver (limit {format_size(stage.threshold)}).",
+        "Aggregate or filter in Spark, and collect only the answer. If the rows are needed elsewhere, write them out.",
+    )
+
+
+RULE = Rule(
+    name="large_collect",
+    detects="A large result is collected to the driver. Broadcasts do not count, nor do the reports that every "
+    "task sends, nor MLlib's tree aggregates.",
+    why="One process then holds and works through all rows, while the executors wait.",
+    waste="The core time held during the driver's pause after it.",
+    unit="bytes",
+    limits=CollectLimits,
+    needs=("stages",),
+    explains=("driver",),
+    sql=f"""
+        select
+            {AT_PLACE}, sum(result_bytes) {OVER_PLACE} as value, limits.size as threshold,
+            pause_after_core_seconds as wasted_core_seconds
+        from stages
+        join limits using (run_id)
+        where purpose is null and shuffle_write_bytes + output_bytes = 0 and status = 'COMPLETE'
+            and result_bytes > {100 * KIB} * succeeded_tasks
+            -- Spark runs a broadcast or a subquery on a thread of its own.
+            and regexp_matches(name, '^(collect|toPandas|toLocalIterator|toArrow|take|head|tail|runJob|run at Access)')
+        qualify value > threshold
+    """,
+    explain=explain,
+)

@@ -1,0 +1,39 @@
+from ..judging import Limits, Row, Rule, Run, Seconds, Wording, limit
+from ..judging.places import AT_PLACE, OVER_PLACE
+from ..judging.remedies import GIVE_A_SCHEMA
+from ..units import format_duration, format_size
+
+
+class InferenceLimits(Limits):
+    task_time: Seconds = limit("5m", "Inferring the schema takes more task time than this.")
+
+
+def explain(stage: Row, run: Run) -> Wording:
+    return Wording(
+        f"Spark read {format_size(stage.read_bytes)} only to infer a schema, in {format_duration(stage.value)} of "
+        f"task time (limit {format_duration(stage.threshold)}).",
+        GIVE_A_SCHEMA,
+    )
+
+
+RULE = Rule(
+    name="schema_inference",
+    detects="Spark reads large CSV, JSON or XML input an extra time, to infer its schema.",
+    why="The extra pass parses every value, and often takes longer than the read that follows.",
+    waste="All core time of that pass: its tasks, and the cores that were idle meanwhile.",
+    unit="seconds",
+    limits=InferenceLimits,
+    needs=("stages",),
+    explains=("narrow_stages",),
+    sql=f"""
+        select
+            {AT_PLACE}, sum(task_seconds) {OVER_PLACE} as value, limits.task_time as threshold,
+            sum(input_bytes) {OVER_PLACE} as read_bytes,
+            task_seconds * cores_per_task + idle_core_seconds as wasted_core_seconds
+        from stages
+        join limits using (run_id)
+        where purpose = 'schema_inference'
+        qualify value > threshold
+    """,
+    explain=explain,
+)

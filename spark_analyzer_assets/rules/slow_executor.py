@@ -1,0 +1,51 @@
+from ..judging import Limits, Number, Row, Rule, Run, Seconds, Wording, limit
+from ..judging.remedies import speculation
+from ..units import format_duration
+
+
+class SlowExecutorLimits(Limits):
+    ratio: Number = limit(3, "Its tasks take over this many times as long as the others'. Under 2 counts as 2.")
+    lost_time: Seconds = limit("5m", "And that adds more task time than this.")
+
+
+def explain(hit: Row, run: Run) -> Wording:
+    advice = f"This is not skew. Have the cluster's administrator check {hit.host or 'its host'}: disks, network, load."
+    if hit.host and run.platform == "yarn" and run.since(3) and "spark.yarn.exclude.nodes" not in run.settings:
+        advice += f" Until then, set spark.yarn.exclude.nodes={hit.host}."
+    return Wording(
+        f"Tasks on {hit.subject} took {hit.value:.1f} times as long as the others (limit {hit.threshold:g}), and "
+        f"read no more. That added {format_duration(hit.added_seconds)} of task time.",
+        f"{advice} {speculation(run)}".strip(),
+    )
+
+
+RULE = Rule(
+    name="slow_executor",
+    detects="All tasks on one executor are much slower than the same stage's tasks elsewhere, without reading more.",
+    why="A bad disk or a crowded host holds up every stage, and looks like skew that no change to the data mends.",
+    waste="The added task time, and the time that other cores waited for it.",
+    unit="ratio",
+    limits=SlowExecutorLimits,
+    needs=("stages", "executors", "task_timing"),
+    explains=("stragglers",),
+    sql="""
+        select
+            run_id, host,
+            if(count(distinct executor_id) = 1, 'executor ' || min(executor_id), 'the executors')
+            || coalesce(' on ' || host, '') as subject,
+            -- It is another one in each run.
+            'a slow executor' as subject_key,
+            arg_max(stage_id, (straggler_core_seconds, stage_id)) as stage_id,
+            sum(slow_executor_ratio * slow_executor_seconds) / sum(slow_executor_seconds) as value,
+            limits.ratio as threshold, sum(slow_executor_seconds) as added_seconds,
+            added_seconds + sum(straggler_core_seconds) as wasted_core_seconds
+        from stages
+        join (select run_id, executor_id as slow_executor_id, executor_id, host from executors)
+            using (run_id, slow_executor_id)
+        join limits using (run_id)
+        where slow_executor_ratio > limits.ratio
+        group by run_id, host, threshold, limits.lost_time
+        having added_seconds > limits.lost_time
+    """,
+    explain=explain,
+)

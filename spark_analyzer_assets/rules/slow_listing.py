@@ -1,0 +1,39 @@
+from ..judging import Limits, Row, Rule, Run, Seconds, Wording, limit
+from ..judging.places import AT_PLACE, OVER_PLACE
+from ..units import format_duration
+
+
+class ListingLimits(Limits):
+    duration: Seconds = limit("2m", "Listing one path takes longer than this.")
+
+
+def explain(stage: Row, run: Run) -> Wording:
+    return Wording(
+        f"Listing its files took {format_duration(stage.value)} (limit {format_duration(stage.threshold)}).",
+        "Read only the folders that the job needs, by their paths, with the option basePath. Or read it as a table "
+        "of the catalog, with a filter on its partition columns, so that Spark lists only those partitions.",
+    )
+
+
+RULE = Rule(
+    name="slow_listing",
+    detects="The jobs in which Spark lists a path's files take long. Up to 32 folders are listed by the driver "
+    "without a job, which shows only as `driver_bound`.",
+    why="A read by path lists every folder before any filter applies, and that grows with the table.",
+    waste="All core time of the listing, and of the driver's pause after it, up to as much again.",
+    unit="seconds",
+    limits=ListingLimits,
+    needs=("jobs", "stages"),
+    explains=("other_idle", "narrow_stages"),
+    sql=f"""
+        select
+            {AT_PLACE}, sum(duration_seconds) {OVER_PLACE} as value, limits.duration as threshold,
+            task_seconds * cores_per_task + idle_core_seconds + least(pause_after_core_seconds, held_core_seconds)
+                as wasted_core_seconds
+        from stages
+        join limits using (run_id)
+        where purpose = 'listing'
+        qualify value > threshold
+    """,
+    explain=explain,
+)
