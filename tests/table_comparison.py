@@ -17,12 +17,24 @@ ROUTE_KEYS = {
 # The intended differences between the routes. docs/sources.md gives the reason for each.
 KNOWN_TO_LOGS_ONLY = {
     "applications": {"job", "job_reason", "owner_reason"},
-    "stages": {"failed_task_seconds", "parent_stage_ids", "operators", "input_partitioning"},
-    "sql_executions": {"settings", "status"},
+    "stages": {
+        *("failed_task_seconds", "lost_seconds", "parent_stage_ids", "operators", "input_partitioning"),
+        *("shuffled_rows", "place", "place_key", "subject", "purpose"),
+        *("slow_executor_id", "slow_executor_ratio", "slow_executor_seconds"),
+    },
+    "sql_executions": {"settings", "status", "place", "place_key"},
     "executors": {"failed_tasks", "task_seconds"},
-    "findings": {"message", "advice", "evidence", "value", "wasted_core_seconds", "equivalent_core_seconds"},
+    "findings": {
+        "subject_key",
+        "message",
+        "advice",
+        "evidence",
+        "value",
+        "wasted_core_seconds",
+        "equivalent_core_seconds",
+    },
     "scans": {"node_id", "stage_id", "task_seconds"},
-    "writes": {"node_id", "stage_id", "task_seconds"},
+    "writes": {"is_append", "node_id", "stage_id", "task_seconds"},
     "joins": {"node_id", "stage_id", "task_seconds", "shuffle_seconds"},
 }
 

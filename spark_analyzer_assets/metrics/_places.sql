@@ -117,7 +117,9 @@ with described as (
             when coalesce(table_name, path) is not null and format is distinct from 'delta_log' then 4
             when regexp_matches(description, '^\w*Sort \[.*\], true') then 6
         end as rank,
-        as_columns(regexp_extract(description, '\[([^\]]*)\]', 1)) as keys,
+        -- The REST API gives a plan's long form, in which a list has its length before it.
+        as_columns(regexp_extract(description, '(?:^\S+ |keys?=|[Kk]eys \[\d+\]: )\[([^\]]*)\](?:[^:]|$)', 1))
+            as keys,
         case rank
             when 1 then 'the Window' || coalesce(
                 ' over ' || as_columns(regexp_extract(description, '(?i)windowspecdefinition\((.*?),? ?\w*specifiedwindowframe', 1)), ''
@@ -125,13 +127,13 @@ with described as (
             when 2 then 'the join' || coalesce(' on (' || keys || ')', '')
             when 3 then 'the join without keys'
             when 4 then 'the read of ' || scans.subject
-            when 5 then 'the aggregation' || coalesce(' by (' || keys || ')', '')
+            when 5 then 'the aggregation by (' || keys || ')'
             when 6 then 'the sort' || coalesce(' by (' || keys || ')', '')
         end as operator,
         if(rank = 4, 'the read of ' || scans.subject_key, operator) as operator_key
     from plan_nodes as nodes
     left join scans using (run_id, execution_id, node_id)
-    where rank is not null
+    where operator is not null
 )
 
 select run_id, stage_id, operator, operator_key, if(rank = 4, source, null) as source

@@ -1,10 +1,18 @@
 -- Until version 4, a stage's problem was keyed on its call site, which could stand for many places.
 -- The place that its last finding was about inherits its id. The others that it covered are split from it.
 insert into problem_ids by name
-with former as materialized (
-    select base_id as former_id, environment, problem_id, max(keyed_on_call_sites_until) as until
-    from claimed_ids
-    join (from problem_ids where keyed_on_call_sites_until is not null) using (base_id, problem_id)
+with former_ids as (
+    select base_id as former_id, environment, problem_id from claimed_ids
+    union
+    -- Its job may have got another name at the same time.
+    select base_id_of(runs.job, rule, subject_key), problems.environment, problem_id
+    from problems join applications as runs on run_id = last_run_id
+    where subject like 'stage %'
+),
+
+former as materialized (
+    select former_id, environment, problem_id, max(keyed_on_call_sites_until) as until
+    from former_ids join (from problem_ids where keyed_on_call_sites_until is not null) using (problem_id)
     group by all
 ),
 
@@ -23,7 +31,7 @@ sightings as (
         base_id_of(holder, keyed.rule, format('stage {} ({})', stage_id, stages.name))
     )
     left join problems on problems.problem_id = former.problem_id
-    where holder is not null
+    where holder is not null and keyed.base_id != former_id
 ),
 
 places as (
@@ -37,13 +45,13 @@ places as (
 ranked as (
     select
         *,
-        row_number() over (partition by split_from order by was_named desc nulls last, waste desc, base_id) = 1
-        and split_from not in (select ids.problem_id from problem_ids as ids where ids.problem_id = ids.split_from) as is_heir
+        split_from not in (select ids.problem_id from problem_ids as ids where ids.problem_id = ids.split_from) as is_first_split,
+        row_number() over (partition by split_from order by was_named desc nulls last, waste desc, base_id) = 1 as is_heir
     from places
 )
 
 select
     base_id, source, getvariable('as_of') as claimed_at, split_from,
-    if(is_heir, split_from, id_in_source(base_id, source)) as problem_id
+    if(is_first_split and is_heir, split_from, id_in_source(base_id, source)) as problem_id
 from ranked
-where is_heir or was_covered;
+where is_first_split or was_covered;

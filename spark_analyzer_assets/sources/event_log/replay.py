@@ -172,8 +172,9 @@ class Replay:
         job.stream_batch_id = int(batch) if (batch := properties.get("streaming.sql.batchId")) else None
         self._saw(event.submission_time)
         query_id = int(properties.get("spark.sql.execution.id") or -1)
-        # A query has the description already.
-        if query_id < 0 and (description := properties.get("spark.job.description")):
+        # A query has the description already, unless Spark put in its own.
+        description = properties.get("spark.job.description")
+        if description and (query_id < 0 or description.startswith("Listing leaf files")):
             job.description = self._privacy.short_text(description, MAX_DESCRIPTION_CHARS)
         if query_id in self._queries:
             self._queries[query_id].jobs.append(job)

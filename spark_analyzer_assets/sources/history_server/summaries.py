@@ -1,5 +1,6 @@
 """Builds a snapshot from the History Server's five summary endpoints (`--fetch api`)."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import count
@@ -83,12 +84,14 @@ class _BlockManager(Document):
 
 class _Executor(Executor):
     memory_metrics: _BlockManager | None = None
+    host_port: str = ""
 
 
 def _executor(shown: _Executor) -> Executor:
     executor = Executor(*(getattr(shown, name) for name in Executor.__struct_fields__))
     executor.add_time, executor.remove_time = _epoch_ms(shown.add_time), _epoch_ms(shown.remove_time)
     executor.remove_reason = shown.remove_reason and error_summary(shown.remove_reason)
+    executor.host = re.sub(r":\d+$", "", shown.host_port) or None
     if shown.memory_metrics:
         executor.max_on_heap_memory = shown.memory_metrics.total_on_heap_storage_memory
         executor.max_off_heap_memory = shown.memory_metrics.total_off_heap_storage_memory
