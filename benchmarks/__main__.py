@@ -13,8 +13,9 @@ from .explaining import measure_explain
 from .extremes import measure_many_problems, measure_many_queries
 from .object_store import measure_stray_object
 from .pipeline import measure_day, measure_long_history, measure_peak_hour, measure_spread, measure_tenfold_load
+from .replay import measure_replay
 
-_PARTS = "explain spread collecting large day history tenfold peak problems queries s3 advice"
+_PARTS = "explain spread collecting large day history tenfold peak problems queries s3 advice replay"
 parts = set(sys.argv[1:] or _PARTS.split())
 hour = hours.hour_of(hours.now()) - 4 * hours.HOUR
 print(f"{os.cpu_count()} cores\n\n| Measure | Result | To reach |\n|---|---|---|")
@@ -43,3 +44,5 @@ with tempfile.TemporaryDirectory() as folder:
         measure_stray_object(scratch)
     if "advice" in parts:
         measure_advice(scratch)
+    if "replay" in parts:
+        measure_replay(scratch)

@@ -5,8 +5,8 @@ from functools import cache
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
-METRIC_CODE = ("metrics", "memory", "platforms", "identity/names.py", "units.py")
-RULE_CODE = (*METRIC_CODE, "rules", "judging")
+METRIC_CODE = ("metrics", "memory", "simulation", "platforms", "identity/names.py", "units.py")
+RULE_CODE = (*METRIC_CODE, "rules", "judging", "comparing")
 
 
 @cache

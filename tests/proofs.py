@@ -33,7 +33,7 @@ PROOFS = [
     Proof("failed_work", "flaky_service", "Mend the error", {"lost_time": "10s"}),
     Proof("gc_pressure", "crowded_executor", "spark.executor.memory=2g", {"min_task_time": "10s"}),
     Proof("huge_partition", "two_large_partitions", 'repartition(16, "k")', {"size": "20m"}),
-    Proof("idle_cores", "sixteen_cores", "local[7]", {"min_duration": "10s"}),
+    Proof("idle_cores", "sixteen_cores", "Use local[6]", {"min_duration": "10s"}),
     Proof("large_collect", "everything_collected", "collect only the answer", {"size": "100m"}),
     Proof("low_parallelism", "coalesced_export", "Replace coalesce() with repartition(8)", {"duration": "10s"}),
     Proof("low_parallelism", "keyless_window", "Give the window a key", {"duration": "10s"}),

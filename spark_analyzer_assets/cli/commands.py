@@ -186,6 +186,26 @@ def explain(
 
 
 @app.command()
+def compare(
+    before: Annotated[str, Argument(help="The earlier run: an event log, or a stored run's application id.")],
+    after: Annotated[str, Argument(help="The later run.")],
+    as_json: Annotated[bool, _switch("--json", "Print JSON.")] = False,
+    fail_on_regression: Annotated[
+        str | None, Option(metavar="SHARE", help="Exit with 3 if duration or core time grew by more, such as 10%.")
+    ] = None,
+    home: HomeFlag = None,
+) -> None:
+    """Say what changed between two runs, and what that did to their time and cost."""
+    from ..home import Home
+    from .compare import compare_command, gate_share
+    from .explain_target import find_runs
+
+    most_growth = None if fail_on_regression is None else gate_share(fail_on_regression)
+    first, second = (find_runs(Home.locate(home), target, None, None) for target in (before, after))
+    raise typer.Exit(compare_command(first, second, as_json=as_json, most_growth=most_growth))
+
+
+@app.command()
 def backtest(
     rule: Annotated[str, Argument(help="The rule's name.")],
     changes: Annotated[list[str], Option("--set", metavar="LIMIT=VALUE", help="A limit to try. Repeatable.")],

@@ -6,10 +6,15 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
+from ..notify.wording import measured_saving, progress
+from ..queries.comparison import Comparison
 from ..queries.runs import ProcessMemory, RunReport
+from ..settings import Prices
+from ..simulation.trade import can_tell
 from ..units import counted, format_core_time, format_duration, format_size
 from ..warehouse.records import Application, RuleResult
 from .account import print_account
+from .changes import print_reasons, print_what_if
 from .explain_target import Explained
 from .findings import print_findings_of_run
 from .output import print_warning, say
@@ -21,8 +26,11 @@ def explain_command(explained: Explained, *, as_json: bool, fail_on: str | None)
     for name, error in explained.book.broken.items():
         print_warning(f"the rule {name} is broken: {error}")
     if as_json:
-        answer = {"runs": list(map(_as_json, explained.runs)), "failures": list(map(asdict, explained.failures))}
-        print(json.dumps(answer, indent=2, default=_in_utc))
+        answer = {
+            "runs": [_as_json(run, explained.book.settings.prices) for run in explained.runs],
+            "failures": list(map(asdict, explained.failures)),
+        }
+        print(json.dumps(answer, indent=2, default=in_utc))
     else:
         _print_text(explained)
     if not fail_on:
@@ -34,11 +42,17 @@ def explain_command(explained: Explained, *, as_json: bool, fail_on: str | None)
     return 1 if explained.failures else 0
 
 
-def _in_utc(moment: datetime) -> str:
+def in_utc(moment: datetime) -> str:
     return f"{moment.isoformat()}Z"
 
 
-def _as_json(run: RunReport) -> dict[str, Any]:
+def comparison_as_json(comparison: Comparison) -> dict[str, Any]:
+    changes = {"duration_change": comparison.duration_change, "core_time_change": comparison.core_time_change}
+    return asdict(comparison) | changes
+
+
+def _as_json(run: RunReport, prices: Prices) -> dict[str, Any]:
+    sizes = run.facts.what_if
     return (
         asdict(run.application)
         | asdict(run.account)
@@ -50,6 +64,9 @@ def _as_json(run: RunReport) -> dict[str, Any]:
             ],
             "rule_results": [{"rule": r.rule, "outcome": r.outcome, "reason": r.reason} for r in run.results],
             "memory": list(map(asdict, run.memory)),
+            "what_if": [asdict(size) | {"cost": prices.cost(size.core_seconds)} for size in sizes if can_tell(sizes)],
+            "against_earlier": run.against_earlier and comparison_as_json(run.against_earlier),
+            "looking_fixed": [{"problem_id": p.problem_id, "progress": progress(p)} for p in run.looking_fixed],
         }
     )
 
@@ -63,6 +80,14 @@ def _print_text(explained: Explained) -> None:
         _print_run(run.application, run.memory)
         print_account(run.account)
         print_findings_of_run(run.findings, run.muted, explained.book.settings.prices)
+        for problem in run.looking_fixed:
+            say()
+            say(f"{problem.rule} in {problem.subject} {progress(problem)}. {measured_saving(problem)}", "green")
+        if earlier := run.against_earlier:
+            say()
+            change = f"{earlier.duration_change:+.0%} in time and {earlier.core_time_change:+.0%} in core time"
+            print_reasons(earlier, f"Against {earlier.before.app_id}, a usual run of its job, {change}")
+        print_what_if(run.facts.what_if, explained.book.settings.prices, run.application.platform == "local")
         _print_results(run.results)
 
 

@@ -1,12 +1,15 @@
 """What advice needs to know about a run, so that it names only what would change something there."""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from ..comparing.reasons import Reason
 from ..memory.budget import Role
 from ..memory.catalogue import Catalogue
 from ..memory.sizing import Sizer
 from ..platforms.hosts import Host, host_of
+from ..simulation.trade import Size
 from ..units import parse_size
 from ..warehouse.records import Application
 from ..warehouse.rows import Row
@@ -23,6 +26,10 @@ class Run:
     container_limit_bytes: int | None
     # For a hit in a query: its call site, job description or SQL text.
     query: str = ""
+    # Its replays on other numbers of cores, the smallest first.
+    what_if: Sequence[Size] = ()
+    # Gets an earlier run's run_id, and says what has changed since.
+    changes_since: Callable[[str], list[Reason]] = lambda run_id: []
 
     def in_query(self, execution: Row) -> "Run":
         adaptive = {"spark.sql.adaptive.enabled": "true"} if execution.is_adaptive else {}

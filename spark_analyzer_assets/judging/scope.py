@@ -1,11 +1,15 @@
 """The runs in a batch, with what the rules' advice needs to know of each."""
 
 from collections import defaultdict
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from duckdb import DuckDBPyConnection as Database
 
+from ..comparing.facts import facts_of
+from ..comparing.reasons import reasons_between
+from ..simulation.table import sizes_by_run
+from ..simulation.trade import Size
 from ..sources.snapshot import PART_VERSIONS
 from ..warehouse.records import Application
 from ..warehouse.rows import Row, fetch, fetch_records, stage_rows
@@ -46,6 +50,10 @@ class Scope:
         changed = "select run_id, execution_id, description, is_adaptive, settings from sql_executions"
         self._executions = {(query.run_id, query.execution_id): query for query in fetch(batch, changed)}
 
+    @cached_property
+    def _what_if(self) -> defaultdict[str, list[Size]]:
+        return sizes_by_run(self.batch, "true")
+
     def _add_gaps_of_format(self) -> None:
         formats = (
             "select run_id, snapshot_version, unavailable from collected_runs semi join applications using (run_id)"
@@ -63,6 +71,8 @@ class Scope:
             self._memory[run_id],
             book.catalogue,
             book.settings.memory.container_limit,
+            what_if=self._what_if[run_id],
+            changes_since=lambda earlier: reasons_between(facts_of(self.batch, earlier), facts_of(self.batch, run_id)),
         )
         execution = self._executions.get((run_id, execution_id))
         return run.in_query(execution) if execution else run

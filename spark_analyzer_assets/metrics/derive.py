@@ -12,6 +12,7 @@ from ..identity.names import without_dates
 from ..memory.catalogue import Catalogue
 from ..memory.table import stage_memory_rows
 from ..redaction import without_secrets
+from ..simulation.table import stage_what_if_rows
 from ..warehouse.batch import open_batch
 from ..warehouse.connection import transaction
 from ..warehouse.rows import Row, fetch, fetch_column, insert, sql_beside, stage_rows
@@ -103,6 +104,9 @@ def _derive(batch: Database, runs: list[Row], catalogue: Catalogue) -> None:
             for chunk in range(chunk_count):
                 target = "insert into plan_nodes" if chunk else "create table plan_nodes as"
                 batch.execute(f"set variable chunk = {chunk}; {target} {sql_beside(__file__, table)}")
+        elif table == "what_if":
+            stage_what_if_rows(batch)
+            batch.execute("create table what_if as from what_if_rows")
         elif table == "memory":
             stage_memory_rows(batch, catalogue)
             batch.execute("create table memory as from memory_rows")

@@ -40,9 +40,8 @@ _decode = msgspec.json.Decoder(_Undecoded).decode
 
 @cache
 def _words_in_sql() -> frozenset[str]:
-    return frozenset(
-        word for file in Path(__file__).parent.glob("*.sql") for word in re.findall(r"\w+", file.read_text("utf-8"))
-    )
+    files = [*Path(__file__).parent.glob("*.sql"), *Path(__file__).parents[1].glob("simulation/*.sql")]
+    return frozenset(word for file in files for word in re.findall(r"\w+", file.read_text("utf-8")))
 
 
 def _shape(kind: inspect.Type) -> object:

@@ -87,10 +87,12 @@ def _sections(
         return Section(heading, shown, len(chosen) - len(shown))
 
     problems = _worth_telling(problems, settings)
-    top, rest = _open(problems)[: settings.digest.top], _open(problems)[settings.digest.top :]
+    unmended = [problem for problem in _open(problems) if not problem.clean_runs_needed]
+    top, rest = unmended[: settings.digest.top], unmended[settings.digest.top :]
     return [
         listed(top_heading, top + [p for p in rest if p.problem_id not in changed_ids], in_brief=False),
         listed("Also new or worse", [p for p in rest if p.problem_id in changed_ids], in_brief=True),
+        listed("Looks fixed", [p for p in problems if p.clean_runs_needed], in_brief=True),
         *(
             listed(heading, [p for p in problems if p.status == status and p.problem_id in changed_ids], in_brief=True)
             for status, heading in ((FIXED, "Fixed"), (WITHIN_LIMIT, "No longer over the limit"))

@@ -84,9 +84,18 @@ def worsening(problem: Problem) -> str:
     return f"worse to 2^{round(math.log2(problem.last_equivalent_core_seconds + 1))}"
 
 
+def progress(problem: Problem) -> str:
+    """Its status, or how far it is on its way to fixed."""
+    if problem.clean_runs_needed:
+        return f"looks fixed, {problem.clean_run_count} of {problem.clean_runs_needed} runs"
+    return problem.status
+
+
 def problem_item(problem: Problem, prices: Prices, *, in_brief: bool = False) -> Item:
     if not problem.is_open:
         lines = [ending(problem)]
+    elif problem.clean_runs_needed and in_brief:
+        lines = [measured_saving(problem)]
     else:
         runs = counted(problem.run_count, "run")
         cost = f"Wastes about {weekly_waste(problem, prices)} a week; seen in {runs}."
@@ -96,4 +105,4 @@ def problem_item(problem: Problem, prices: Prices, *, in_brief: bool = False) ->
     links = [Link("Spark UI", problem.url)] if problem.url and problem.is_open else []
     links += [Link(problem.ticket, problem.ticket_url)] if problem.ticket and problem.ticket_url else []
     data = {name: getattr(problem, name) for name in _DATA_FIELDS}
-    return Item(f"[{problem.status}] {headline(problem)}", lines, links, data)
+    return Item(f"[{progress(problem) if in_brief else problem.status}] {headline(problem)}", lines, links, data)

@@ -149,7 +149,7 @@ savings as (
         list_median(min_by(input_bytes, position, 5) filter (position > last_found)) as input_bytes_after
     from numbered
     join episodes using (problem_id)
-    semi join (from since where ended_since is not null and not has_other_limits) using (problem_id)
+    semi join (from since where not has_other_limits) using (problem_id)
     where position >= episode_start and is_comparable and job is not null
     group by problem_id, job
     having bool_or(is_found) and bool_or(position > last_found)
@@ -183,6 +183,7 @@ select
     episode_started_at,
     has_relapsed,
     coalesce(clean_run_count, 0) as clean_run_count,
+    case when ended_since is null and not has_other_limits then getvariable('clean_runs') end as clean_runs_needed,
     savings.* exclude (problem_id)
 from episodes
 join doubling using (problem_id)

@@ -5,6 +5,7 @@ select problems.* exclude (weekly_wasted_cost, ticket, ticket_url) replace (
     if(status = 'fixed', 'fixed', 'within_limit') as status,
     if(status in ('fixed', 'within_limit'), status_since, getvariable('as_of')) as status_since,
     null::varchar as mute_reason,
+    null::bigint as clean_runs_needed,
     0.0::double as weekly_wasted_core_seconds,
     0.0::double as weekly_wasted_gib_hours,
     0.0::double as weekly_equivalent_core_seconds

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection as Database
 
+from ..comparing.facts import Facts, facts_of
 from ..judging.rule_book import RuleBook
 from ..problems.mutes import unmuted_findings
-from ..warehouse.records import Application, CollectionFailure, Finding, RuleResult
+from ..warehouse.records import Application, CollectionFailure, Finding, Problem, RuleResult
 from ..warehouse.rows import fetch_column, fetch_records
 from .account import Account, account_of
+from .comparison import Comparison, against_earlier_runs
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class RunReport:
     results: list[RuleResult]
     memory: list[ProcessMemory]
     account: Account
+    facts: Facts
+    against_earlier: Comparison | None
+    # Its job's problems that look fixed, if it is one of the runs that were clean of them.
+    looking_fixed: list[Problem]
 
 
 def run_reports(db: Database, book: RuleBook, app_id: str | None = None) -> list[RunReport]:
@@ -51,7 +57,17 @@ def _report(db: Database, book: RuleBook, run: Application) -> RunReport:
         muted -= {(finding.rule, finding.subject) for finding in audible if finding.run_id == run.run_id}
     results = fetch_records(db, RuleResult, f"from rule_results {of_run} order by rule", key)
     memory = fetch_records(db, ProcessMemory, f"from memory {of_run} order by role", key)
-    return RunReport(run, findings, muted, results, memory, account_of(db, run, findings, book.rules))
+    account, facts = account_of(db, run, findings, book.rules), facts_of(db, run.run_id)
+    looking_fixed = fetch_records(
+        db,
+        Problem,
+        """from problems where clean_runs_needed > 0 and (job, environment) = (?, ?) and last_seen_at < ?
+           order by weekly_equivalent_core_seconds desc, problem_id""",
+        [run.job, run.environment, run.ended_at],
+    )
+    return RunReport(
+        run, findings, muted, results, memory, account, facts, against_earlier_runs(db, facts), looking_fixed
+    )
 
 
 def collection_failures(db: Database, app_id: str | None = None) -> list[CollectionFailure]:

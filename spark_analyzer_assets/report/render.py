@@ -12,7 +12,7 @@ from ..home import replace_file
 from ..judging import Rule
 from ..judging.rule_book import RuleBook
 from ..notify.message import one_line
-from ..notify.wording import NO_LONGER_OVER_THE_LIMIT, job_label, measured_saving
+from ..notify.wording import NO_LONGER_OVER_THE_LIMIT, job_label, measured_saving, progress
 from ..problems.refresh import newest_run_end
 from ..queries.coverage import coverage
 from ..queries.problems import daily_core_hours, ranked_problems
@@ -85,6 +85,7 @@ def _problem_data(problem: Problem, daily: list[list[float]], rule: Rule | None)
         "message": one_line(problem.message, 5000),
         "advice": one_line(problem.advice, 5000),
         "saving": measured_saving(problem) if problem.status == FIXED else None,
+        "progress": f"It {progress(problem)}. {measured_saving(problem)}" if problem.clean_runs_needed else None,
         "ending": NO_LONGER_OVER_THE_LIMIT if problem.status == WITHIN_LIMIT else None,
         "muteReason": problem.mute_reason,
         "ticket": problem.ticket and [problem.ticket, problem.ticket_url],

@@ -106,6 +106,7 @@ function openDetail(row, problem) {
         ...part(problem.saving || problem.ending ? "What was wrong" : "What is wrong", problem.message),
         ...part("Why it costs", report.why[problem.rule])),
       element("div", "advice",
+        ...part("So far", problem.progress),
         ...part("Measured saving", problem.saving),
         ...part("How it ended", problem.ending),
         ...part("The fix", problem.advice),

@@ -1,59 +1,54 @@
-import math
-
-from ..judging import Limits, Picture, Row, Rule, Run, Seconds, Share, Wording, limit
-from ..judging.capacity import can_scale_down_to, capping_executors, dynamic_allocation, executors_held
+from ..judging import Limits, Picture, Row, Rule, Run, Seconds, Share, Tracking, Wording, limit
+from ..judging.capacity import can_scale_down_to, dynamic_allocation
 from ..judging.categories import IDLE
+from ..judging.executor_advice import resizing, size_over_recent_runs, smaller_size
 from ..judging.places import costliest_places, naming_places
 from ..platforms.changes import set_clause
-from ..units import counted, format_core_time, format_duration
+from ..simulation.trade import can_tell, own_size
+from ..units import format_core_time, format_duration
 
-TARGET_USE = 0.7
+_LEAST_EXECUTORS = "spark.dynamicAllocation.minExecutors"
 
 
 class IdleLimits(Limits):
     idle_share: Share = limit("50%", "More than this share of the core time held is unused.")
     min_duration: Seconds = limit("5m", "The run takes longer than this.")
+    max_slowdown: Share = limit("10%", "For the advice: how much longer the run may take on fewer executors.")
 
 
 def advise(hit: Row, run: Run) -> str:
-    cores = max(math.ceil(hit.busy_core_seconds / hit.duration_seconds / TARGET_USE), 1)
-    executors = max(math.ceil(cores / run.cores_per_executor), run.host.fewest_executors)
     if run.on_databricks and hit.is_interactive:
         scaling = ", and let it autoscale down to one worker" if can_scale_down_to(run, 1) else ""
         return f"Shorten the cluster's auto-termination time{scaling}."
-    if fewer := _fewer_executors(hit, run, executors):
-        return fewer
-    load = f"The mean load fits on {counted(cores, 'core')}."
-    if cores >= run.cores_per_executor or run.cores_per_executor <= min(run.host.shapes, default=1):
-        return f"{load} The job cannot hold much less, so shorten the time between its actions."
-    if run.platform == "local":
-        return f"The mean load fits in local[{cores}]."
-    if run.host.larger_worker:
-        return f"{load} Choose a node type with fewer cores."
-    sizes = f" {run.host.name} offers {', '.join(map(str, run.host.shapes))}." if run.host.shapes else ""
-    return f"Even these few executors are mostly idle. Give them fewer cores. {load}{sizes}"
+    if size := smaller_size(run, hit.max_slowdown):
+        return resizing(run, size, own_size(run.what_if))
+    if not can_tell(run.what_if):
+        why = "A replay of this run cannot tell how many executors it needs."
+    elif run.platform == "local":
+        why = f"On fewer cores it would take over {hit.max_slowdown:.0%} longer."
+    elif run.is_single_machine or (own_size(run.what_if).executors or 1) <= max(run.host.fewest_executors, 1):
+        why = "It cannot hold fewer executors."
+    else:
+        why = f"On fewer executors it would take over {hit.max_slowdown:.0%} longer, or save little."
+    return f"{why} {_letting_idle_executors_go(run) or _holding_fewer_cores(run, hit.max_slowdown)}"
 
 
-def _fewer_executors(hit: Row, run: Run, executors: int) -> str | None:
-    held = executors_held(run)
-    if run.is_single_machine:
-        return None
+def _letting_idle_executors_go(run: Run) -> str:
     if run.host.larger_worker:
-        fits = f"The mean load fits on {counted(executors, 'worker')}."
-        if can_scale_down_to(run, executors):
-            return f"{fits} Autoscale the cluster from that number."
-        return f"{fits} Let the cluster grow to {2 * executors} at most." if 2 * executors < held else None
+        return "Autoscale the cluster from one worker." if can_scale_down_to(run, 1) else ""
     if run.lacks_dynamic_allocation:
-        fewer = f", or ask for {counted(executors, 'executor')} instead of {held}" if executors < held else ""
-        return f"Set {dynamic_allocation(run)}{fewer}."
-    if run.number(least := "spark.dynamicAllocation.minExecutors", 0) > executors:
-        return set_clause(run.settings, {least: executors})
-    if 2 * executors < min(hit.most_executors, run.number("spark.dynamicAllocation.maxExecutors", 10**9)):
-        return (
-            f"{capping_executors(run, 2 * executors)} That is twice the mean load. Executors that hold "
-            "cached or shuffle data are not let go, so unpersist what is finished with."
-        )
-    return None
+        return f"Let idle ones go with {dynamic_allocation(run)}."
+    least = max(run.host.fewest_executors, 1)
+    return set_clause(run.settings, {_LEAST_EXECUTORS: least}) if run.number(_LEAST_EXECUTORS, 0) > least else ""
+
+
+def _holding_fewer_cores(run: Run, most_slowdown: float) -> str:
+    longest = (1 + most_slowdown) * run.application.duration_seconds
+    halves = [size for size in run.what_if if size.cores < size.own_cores and size.duration_seconds <= longest]
+    if can_tell(run.what_if) and halves and run.cores_per_executor > min(run.host.shapes, default=1):
+        change = "Choose a node type with" if run.host.larger_worker else "Give each"
+        return f"{change} half the cores, which would slow it by under {most_slowdown:.0%}."
+    return "Mend the places where its cores are idle, and unpersist what is finished with."
 
 
 def explain(hit: Row, run: Run) -> Wording:
@@ -84,8 +79,7 @@ RULE = Rule(
         select
             run_id, 'the executors' as subject, duration_seconds, core_seconds, busy_core_seconds, is_interactive,
             places, place_wastes,
-            (select count(*) from executors where executors.run_id = applications.run_id and cores > 0)
-                as most_executors,
+            limits.max_slowdown,
             1 - busy_core_seconds / core_seconds as value, limits.idle_share as threshold,
             core_seconds - busy_core_seconds as wasted_core_seconds
         from applications
@@ -94,5 +88,6 @@ RULE = Rule(
         where duration_seconds > limits.min_duration and core_seconds > 0 and value > threshold
     """,
     explain=explain,
+    tracking=Tracking(revise=size_over_recent_runs),
     picture=Picture("Core time in the run", "seconds", {"Used by tasks": "busy_core_seconds", "Held": "core_seconds"}),
 )

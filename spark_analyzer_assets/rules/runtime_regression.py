@@ -1,12 +1,19 @@
+import shlex
+
+from ..comparing.reasons import Kind
 from ..judging import Limits, Number, Picture, Row, Rule, Run, Seconds, Tracking, Wording, limit
 from ..settings.fields import Decimal
-from ..units import format_duration, format_size
+from ..units import format_duration
 
-TUNING_PREFIXES = (
-    *("spark.executor.", "spark.driver.", "spark.sql.", "spark.memory.", "spark.dynamicAllocation."),
-    *("spark.default.", "spark.cores.", "spark.task.", "spark.databricks.workerNodeTypeId"),
-    *("spark.databricks.clusterUsageTags.clusterWorkers", "spark.databricks.clusterUsageTags.sparkVersion"),
-)
+_STEPS: dict[Kind, str] = {
+    "input": "Check whether the larger input is meant, or a filter was lost.",
+    "setting": "Try the earlier settings again.",
+    "plan": "Pin the earlier join strategy with a hint, or run ANALYZE TABLE.",
+    "cores": "Find out why it got fewer cores: its settings, its queue or lost nodes.",
+    "failures": "Mend the failures; the table `errors` has their text.",
+    "driver": "Look in the driver's log for what it waited on.",
+    "added": "Check whether the new work is meant.",
+}
 
 
 class RegressionLimits(Limits):
@@ -16,37 +23,18 @@ class RegressionLimits(Limits):
     earlier_runs: Number = limit(10, "The job has at least this many earlier runs. The last 30 are compared.")
 
 
-def changed_settings(before: dict[str, str], after: dict[str, str]) -> list[str]:
-    keys = sorted(key for key in before | after if key.startswith(TUNING_PREFIXES))
-    return [
-        f"{key} from {before.get(key, 'unset')} to {after.get(key, 'unset')}"
-        for key in keys
-        if before.get(key) != after.get(key)
-    ]
-
-
 def explain(hit: Row, run: Run) -> Wording:
-    changes, steps = [], []
-    if hit.input_bytes > 1.25 * hit.median_input_bytes:
-        changes.append(f"its input grew from {format_size(hit.median_input_bytes)} to {format_size(hit.input_bytes)}")
-        steps.append("Check whether the larger input is meant, or a filter was lost.")
-    if settings := changed_settings(hit.usual_settings or run.settings, run.settings):
-        changes.append(f"settings changed ({'; '.join(settings[:5])})")
-        steps.append("Try the earlier settings again.")
-    if hit.usual_spark_version != run.application.spark_version:
-        changes.append(f"Spark changed from {hit.usual_spark_version} to {run.application.spark_version}")
-    extra_seconds = hit.value - hit.median_seconds
-    if (hit.stage_growth_seconds or 0) > extra_seconds / 4:
-        changes.append(f"{hit.grown_stage} took {format_duration(hit.stage_growth_seconds)} longer")
-        steps.append(f"Compare {hit.grown_stage} with the run {hit.usual_app_id}.")
-    if hit.driver_growth_seconds > extra_seconds / 4:
-        changes.append(f"{format_duration(hit.driver_growth_seconds)} more passed with no job running")
-        steps.append("Look in the driver's log for what it waited on.")
+    reasons = [
+        reason for reason in run.changes_since(hit.usual_run_id) if reason.seconds >= 0 or reason.kind == "setting"
+    ]
+    steps = dict.fromkeys(_STEPS[reason.kind] for reason in reasons if reason.kind in _STEPS)
+    changes = "; ".join(reason.text for reason in reasons)
     return Wording(
         f"The run took {format_duration(hit.value)}, against a median of {format_duration(hit.median_seconds)} "
         f"(limit {format_duration(hit.threshold)}). "
-        + (f"What changed: {'; '.join(changes)}." if changes else "Its input and settings are as before."),
-        " ".join(steps) or f"Compare it with the run {hit.usual_app_id}, and check how busy the cluster was.",
+        + (f"What changed: {changes}." if changes else "Its input and settings are as before."),
+        f"{' '.join(steps) or 'Check how busy the cluster was.'} For more, run: "
+        + shlex.join(["spark-analyzer", "compare", hit.usual_app_id, run.application.app_id]),
     )
 
 
@@ -89,29 +77,6 @@ RULE = Rule(
             group by slow.run_id
         ),
 
-        stage_times as materialized (
-            select
-                run_id, name, operators,
-                sum(duration_seconds) as seconds, arg_max(subject, duration_seconds) as subject
-            from warehouse.main.stages
-            where partition_hour
-                in (select partition_hour from slow union select usual_run.partition_hour from compared)
-            group by run_id, name, operators
-        ),
-
-        grown as (
-            select
-                compared.run_id,
-                max(now.seconds - coalesce(before.seconds, 0)) as stage_growth_seconds,
-                arg_max(now.subject, now.seconds - coalesce(before.seconds, 0)) as grown_stage
-            from compared
-            join stage_times as now using (run_id)
-            left join stage_times as before
-                on (before.run_id, before.name, before.operators) = (usual_run.run_id, now.name, now.operators)
-            where usual_run.run_id in (select run_id from stage_times)
-            group by compared.run_id
-        ),
-
         counted as (
             select run_id, sum(wasted_core_seconds) as seconds
             from findings
@@ -121,19 +86,11 @@ RULE = Rule(
 
         select
             slow.run_id, 'the run time' as subject, duration_seconds as value, threshold, median_seconds,
-            input_bytes, median_input_bytes, stage_growth_seconds, grown_stage,
-            driver_only_seconds - usual_run.driver_only_seconds as driver_growth_seconds,
-            usual_run.app_id as usual_app_id,
-            usual_run.spark_version as usual_spark_version,
-            before.settings as usual_settings,
+            input_bytes, median_input_bytes, usual_run.app_id as usual_app_id, usual_run.run_id as usual_run_id,
             core_seconds - median_core_seconds - coalesce(counted.seconds, 0) as wasted_core_seconds
         from slow
         join compared using (run_id)
-        left join grown using (run_id)
         left join counted using (run_id)
-        left join (
-            from warehouse.main.run_settings where partition_hour in (select usual_run.partition_hour from compared)
-        ) as before on before.run_id = usual_run.run_id
     """,
     blind_spots="""
         select

@@ -161,6 +161,7 @@ class Problem:
     evidence: str
     recent_runs: list[dict[str, Any]]
     last_week_equivalent_core_seconds: float = 0
+    clean_runs_needed: int | None = None
 
     @property
     def is_open(self) -> bool:

@@ -208,6 +208,13 @@ _TABLES = (
         published="in full",
     ),
     Table(
+        "what_if",
+        "How long each Spark application would take on fewer or more cores, and what it would then hold.",
+        step="metrics",
+        kept_for="keep_detail",
+        published="recent hours",
+    ),
+    Table(
         "memory",
         "What the driver and executors were given and what they used, from which memory advice is worked out.",
         step="metrics",

@@ -14,6 +14,7 @@ PLANTED = HERE / "planted"
 RECORDED = HERE / "recorded"
 PROOFS = HERE / "proofs"
 EVERYDAY = HERE / "everyday"
+SIZES = HERE / "sizes"
 SESSIONS = HERE / "sessions"
 ON_PLATFORMS = [HERE / name for name in ("lakehouse", "comet", "yarn")]
 PLANTED_COUNT = 26

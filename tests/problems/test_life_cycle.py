@@ -155,7 +155,10 @@ def test_a_regression_says_what_changed_in_whatever_order_the_hours_came(tmp_pat
     in_order, shuffled = regression_fleet(tmp_path / "a", [[0, 1, 2]]), regression_fleet(tmp_path / "b", [[2, 1], [0]])
     (problem,) = in_order.query("from problems")
     assert (problem.rule, problem.status) == ("runtime_regression", "new")
-    assert "spark.sql.shuffle.partitions from unset to 8" in problem.message and "stage 0 (" in problem.message
+    assert (
+        "spark.sql.shuffle.partitions from unset to 8" in problem.message
+        and "at workloads.py:33 took" in problem.message
+    )
     assert shuffled.query("from problems") == [problem]
     outcomes = "select outcome, count(*) from rule_results where rule = 'runtime_regression' group by all order by 1"
     assert in_order.values(outcomes) == shuffled.values(outcomes) == [("clean", 2), ("found", 1), ("unknown", 10)]
@@ -163,7 +166,7 @@ def test_a_regression_says_what_changed_in_whatever_order_the_hours_came(tmp_pat
 
 def test_a_job_that_stays_slow_is_not_called_fixed_and_a_noisy_one_is_no_regression(fleet):
     chance = random.Random(3)
-    common = {"driver_only_seconds": 0, "input_bytes": 0, "spark_version": "4.3.0"}
+    common = {"driver_only_seconds": 0, "busy_core_seconds": 0, "input_bytes": 0, "spark_version": "4.3.0"}
     slowed = [run("slowed", day(n), duration_seconds=600 if n < 12 else 1800, **common) for n in range(40)]
     noisy = [run("noisy", day(n), duration_seconds=chance.uniform(400, 1600), **common) for n in range(40)]
     fleet.record(slowed + noisy)

@@ -75,7 +75,7 @@ VARIANTS = [
         "minExecutors=1",
         "enabled=true",
     ),
-    ("idle_executors", DATABRICKS, {}, "idle_cores", "Autoscale", "spark."),
+    ("idle_executors", DATABRICKS, {}, "idle_cores", "1 worker instead of 2", "spark."),
     (
         "idle_executors",
         YARN | {"spark.executor.memory": "20g"},

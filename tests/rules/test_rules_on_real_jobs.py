@@ -211,7 +211,7 @@ def test_the_default_limits():
         "action_loop": {"actions": 50, "median_action": 5, "duration": 300},
         "slow_listing": {"duration": 120},
         "slow_executor": {"ratio": 3, "lost_time": 300},
-        "idle_cores": {"idle_share": 0.5, "min_duration": 300},
+        "idle_cores": {"idle_share": 0.5, "min_duration": 300, "max_slowdown": 0.1},
         "driver_bound": {"share": 0.5, "duration": 300},
         "gc_pressure": {"share": 0.1, "min_task_time": 300},
         "out_of_memory": {"deaths": 0},

@@ -48,7 +48,7 @@ def many_tiny_tasks(spark, lake):
     discard(spark.range(0, 100_000, 1, 2).groupBy(F.expr("id % 1000")).count())
 
 
-@pair("sixteen_cores", setting("spark.master", "local[16]"), setting("spark.master", "local[7]"))
+@pair("sixteen_cores", setting("spark.master", "local[16]"), setting("spark.master", "local[6]"))
 def sixteen_cores(spark, lake):
     discard(pause_per_row(spark.range(0, 5, 1, 5), "id * 0 + 30000"))
 

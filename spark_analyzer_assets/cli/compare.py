@@ -1,0 +1,82 @@
+"""`spark-analyzer compare`: what changed between two runs, the largest reason first."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from ..errors import AnalyzerError
+from ..queries.comparison import Comparison, compare
+from ..queries.runs import RunReport
+from ..settings import Prices
+from ..units import format_core_time, format_duration, parse_number, parse_share
+from ..warehouse.records import Finding
+from .changes import print_reasons
+from .explain import GATE_FAILED, comparison_as_json, in_utc
+from .explain_target import Explained
+from .output import say
+
+
+def gate_share(typed: str) -> float:
+    try:
+        # A run can grow by more than the whole.
+        return parse_number(text[:-1]) / 100 if (text := typed.strip()).endswith("%") else parse_share(text)
+    except ValueError as error:
+        raise AnalyzerError(f"--fail-on-regression: {error}") from None
+
+
+def _one_run(explained: Explained) -> RunReport:
+    """Of several attempts, the last."""
+    if not explained.runs:
+        raise AnalyzerError(f"that run could not be read: {explained.failures[0].error}")
+    if len(ids := {run.application.app_id for run in explained.runs}) > 1:
+        raise AnalyzerError(f"compare takes one run on each side, and one side holds {len(ids):,}; name one log")
+    return explained.runs[-1]
+
+
+def _only_in(one: RunReport, other: RunReport) -> list[Finding]:
+    """A rule that could not look at the other run says nothing about it."""
+    known = {(finding.rule, finding.subject_key) for finding in other.findings}
+    blind = {result.rule for result in other.results if result.outcome == "unknown"}
+    return [f for f in one.findings if (f.rule, f.subject_key) not in known and f.rule not in blind]
+
+
+def compare_command(first: Explained, second: Explained, *, as_json: bool, most_growth: float | None) -> int:
+    before, after = _one_run(first), _one_run(second)
+    comparison = compare(before.facts, after.facts)
+    changes = {"findings_gone": _only_in(before, after), "findings_new": _only_in(after, before)}
+    if as_json:
+        listed: dict[str, Any] = {key: list(map(asdict, findings)) for key, findings in changes.items()}
+        print(json.dumps(comparison_as_json(comparison) | listed, indent=2, default=in_utc))
+    else:
+        _print(comparison, changes, second.book.settings.prices)
+    if most_growth is None:
+        return 0
+    has_failed = comparison.after.failure and not comparison.before.failure
+    if has_failed or max(comparison.duration_change, comparison.core_time_change) > most_growth:
+        return GATE_FAILED
+    # A gate must not pass on a log that may stop early.
+    return int(comparison.after.is_partial)
+
+
+def _print(comparison: Comparison, changes: dict[str, list[Finding]], prices: Prices) -> None:
+    before, after = comparison.before, comparison.after
+    say(f"{before.name} ({before.app_id}) against {after.name} ({after.app_id})", "bold")
+    took, held = (format_duration(run.duration_seconds) for run in (before, after)), before.core_seconds
+    say(f"Duration: {' to '.join(took)} ({comparison.duration_change:+.0%})", indent=2)
+    costs = [prices.cost(run.core_seconds) for run in (before, after)]
+    cost = "" if None in costs else f", or {costs[0]:,.2f} to {costs[1]:,.2f} {prices.currency}"
+    say(
+        f"Core time: {format_core_time(held)} to {format_core_time(after.core_seconds)} "
+        f"({comparison.core_time_change:+.0%}){cost}",
+        indent=2,
+    )
+    for run in (run for run in (before, after) if run.is_partial):
+        say(f"The log of {run.app_id} is partial: {run.gaps[0]['reason']}", "yellow", indent=2)
+    say()
+    print_reasons(comparison)
+    for heading, findings in zip(("Findings that went", "Findings that came"), changes.values(), strict=True):
+        if findings:
+            say()
+            say(heading, "bold")
+        for finding in findings:
+            say(f"{finding.rule} in {finding.subject}: {finding.message}", indent=2)

@@ -1,0 +1,52 @@
+"""Two runs side by side."""
+
+from dataclasses import dataclass
+
+from duckdb import DuckDBPyConnection as Database
+
+from ..comparing.facts import Facts, facts_of
+from ..comparing.reasons import Reason, other_work, reasons_between
+from ..warehouse.records import Application
+from ..warehouse.rows import fetch_column
+
+_EARLIER_RUNS = 5
+
+
+@dataclass(frozen=True)
+class Comparison:
+    before: Application
+    after: Application
+    reasons: list[Reason]
+    # Why they did not do the same work.
+    other_work: str | None
+
+    @property
+    def duration_change(self) -> float:
+        return _change(self.before.duration_seconds, self.after.duration_seconds)
+
+    @property
+    def core_time_change(self) -> float:
+        return _change(self.before.core_seconds, self.after.core_seconds)
+
+
+def _change(before: float, after: float) -> float:
+    return after / before - 1 if before else float(after > 0)
+
+
+def compare(before: Facts, after: Facts) -> Comparison:
+    return Comparison(before.run, after.run, reasons_between(before, after), other_work(before, after))
+
+
+def against_earlier_runs(db: Database, facts: Facts) -> Comparison | None:
+    """Against the one of middle duration among its job's last few whole runs."""
+    run = facts.run
+    earlier = fetch_column(
+        db,
+        f"""select run_id from (
+                from applications
+                where (job, environment) = (?, ?) and ended_at < ? and not is_partial and last_job_failed is not true
+                order by ended_at desc limit {_EARLIER_RUNS}
+            ) order by duration_seconds, run_id""",
+        [run.job, run.environment, run.ended_at],
+    )
+    return compare(facts_of(db, earlier[len(earlier) // 2]), facts) if earlier else None

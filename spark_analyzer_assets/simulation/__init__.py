@@ -1,0 +1,1 @@
+"""Replays a run on other numbers of cores. It is pure arithmetic."""
