@@ -33,15 +33,24 @@ traces as materialized (
     group by run_id, execution_id
 ),
 
+written_traces as materialized (
+    select *, row_number() over (partition by run_id, source order by execution_id) as position
+    from traces semi join writes using (run_id, execution_id)
+),
+
+-- Against the next twenty writes from its table, so that a long loop does not compare all with all.
 previews as (
     select
-        look.run_id, look.execution_id, action, look.source, look.tables,
-        arg_min(write.execution_id, write.execution_id) as other_execution_id
-    from traces as look
-    join (select run_id, execution_id, action from query_places where action in ('count', 'show'))
-        using (run_id, execution_id)
-    join (from traces semi join writes using (run_id, execution_id)) as write
-        on (write.run_id, write.source) = (look.run_id, look.source) and write.execution_id > look.execution_id
+        look.run_id, look.execution_id, action, look.source, look.tables, min(write.execution_id) as other_execution_id
+    from (
+        select traces.*, action, unnest(range(next.position, next.position + 20)) as position
+        from traces
+        join (select run_id, execution_id, action from query_places where action in ('count', 'show'))
+            using (run_id, execution_id)
+        asof join written_traces as next
+            on (next.run_id, next.source) = (traces.run_id, traces.source) and traces.execution_id < next.execution_id
+    ) as look
+    join written_traces as write using (run_id, source, position)
     where list_has_all(write.trace, look.trace)
     group by look.run_id, look.execution_id, action, look.source, look.tables
 ),

@@ -44,7 +44,8 @@ def against_earlier_runs(db: Database, facts: Facts) -> Comparison | None:
         db,
         f"""select run_id from (
                 from applications
-                where (job, environment) = (?, ?) and ended_at < ? and not is_partial and last_job_failed is not true
+                where job = ? and environment = ? and ended_at < ?
+                    and not is_partial and last_job_failed is not true
                 order by ended_at desc limit {_EARLIER_RUNS}
             ) order by duration_seconds, run_id""",
         [run.job, run.environment, run.ended_at],

@@ -61,7 +61,7 @@ def _report(db: Database, book: RuleBook, run: Application) -> RunReport:
     looking_fixed = fetch_records(
         db,
         Problem,
-        """from problems where clean_runs_needed > 0 and (job, environment) = (?, ?) and last_seen_at < ?
+        """from problems where clean_runs_needed > 0 and job = ? and environment = ? and last_seen_at < ?
            order by weekly_equivalent_core_seconds desc, problem_id""",
         [run.job, run.environment, run.ended_at],
     )

@@ -70,7 +70,14 @@ class ProblemSettings(Section):
     window: RetentionPeriod = typed("60d")
     clean_runs_to_fix: int = Field(3, ge=1)
     min_weekly_core_hours: Number = 1
-    always_tell: Texts = ["partition_skew", "small_files_read", "small_files_written", "disk_spill", "out_of_memory"]
+    always_tell: Texts = [
+        "partition_skew",
+        "small_files_read",
+        "small_files_written",
+        "disk_spill",
+        "out_of_memory",
+        "runtime_regression",
+    ]
 
 
 class ReportSettings(Section):

@@ -84,3 +84,10 @@ def test_the_first_clean_run_looks_fixed_with_the_change_so_far(fleet, clock):
     for text in (command(fleet, "explain", "spilling_sort_advised").stdout, as_text(digests(fleet)["ads"])):
         assert "looks fixed, 1 of 3 runs" in text and "Per run, core time went from" in text
     assert "looks fixed" not in command(fleet, "explain", "spilling_sort").stdout
+
+
+def test_runs_without_a_job_are_not_each_others_earlier_runs(fleet):
+    for minute, job in enumerate(["report", "report_on_more_data"]):
+        fleet.add(job, NOON + timedelta(minutes=minute), app_id=job, name="pyspark-shell")
+    fleet.analyse()
+    assert "a usual run" not in command(fleet, "explain", "report_on_more_data").stdout
