@@ -38,8 +38,11 @@ RULE = Rule(
         join limits using (run_id)
         where value > threshold and wasted_core_seconds > 0
         qualify max_task_read_bytes > limits.largest_read
-            -- Uneven bytes matter only where the time is uneven too.
-            or ({DOES_WORK} and max_task_ms > 3 * median_task_ms and median_task_read_bytes > 0 and {ADDS_UP})
+            -- Uneven bytes matter only where the time is uneven too. Where that is extreme, it is partition_skew's.
+            or (
+                {DOES_WORK} and max_task_ms between 3 * median_task_ms and limits.ratio * median_task_ms
+                and median_task_read_bytes > 0 and {ADDS_UP}
+            )
     """,
     explain=explain,
     picture=Picture(
