@@ -61,12 +61,12 @@ def compare_command(first: Explained, second: Explained, *, as_json: bool, most_
 def _print(comparison: Comparison, changes: dict[str, list[Finding]], prices: Prices) -> None:
     before, after = comparison.before, comparison.after
     say(f"{before.name} ({before.app_id}) against {after.name} ({after.app_id})", "bold")
-    took, held = (format_duration(run.duration_seconds) for run in (before, after)), before.core_seconds
+    took = (format_duration(run.duration_seconds) for run in (before, after))
     say(f"Duration: {' to '.join(took)} ({comparison.duration_change:+.0%})", indent=2)
     costs = [prices.cost(run.core_seconds) for run in (before, after)]
     cost = "" if None in costs else f", or {costs[0]:,.2f} to {costs[1]:,.2f} {prices.currency}"
     say(
-        f"Core time: {format_core_time(held)} to {format_core_time(after.core_seconds)} "
+        f"Core time: {format_core_time(before.core_seconds)} to {format_core_time(after.core_seconds)} "
         f"({comparison.core_time_change:+.0%}){cost}",
         indent=2,
     )

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from duckdb import DuckDBPyConnection as Database
@@ -24,7 +25,7 @@ _DAYS = 14
 _RECENT_REPLAYS = f"""
     with recent as materialized (
         select
-            problem_id, run_id, cores, own_cores,
+            problem_id, run_id, cores,
             what_if.duration_seconds / runs.duration_seconds - 1 as slowdown
         from idle
         join (from applications where partition_hour >= $since) as runs using (job, environment)
@@ -91,7 +92,7 @@ def _revised(run: Run, worst: dict[int, Row], advice: str, evidence: dict[str, f
         return None
     safe = [size for size in run.what_if if size == own or (size.cores in worst and worst[size.cores].slowdown <= most)]
     span = f"{counted(run_count, 'run')} in {_DAYS} days"
-    if size := cheapest_size(safe, most, max(run.host.fewest_executors, 1)):
+    if size := smaller_size(replace(run, what_if=safe), most):
         return (
             f"{resizing(run, size, own)} Of its {span}, none would take over {worst[size.cores].slowdown:.0%} longer."
         )

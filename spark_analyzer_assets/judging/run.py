@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from ..comparing.reasons import Reason
 from ..memory.budget import Role
 from ..memory.catalogue import Catalogue
+from ..memory.room import whole_number
 from ..memory.sizing import Sizer
 from ..platforms.hosts import Host, host_of
 from ..simulation.trade import Size
@@ -75,8 +76,7 @@ class Run:
             return default
 
     def number(self, key: str, default: int) -> int:
-        value = self.settings.get(key, "").strip()
-        return int(value) if value.isdecimal() else default
+        return whole_number(self.settings, key, default)
 
     @property
     def is_adaptive(self) -> bool:
