@@ -11,11 +11,12 @@ from .advice import measure_advice
 from .collecting import measure_collecting, measure_large_log
 from .explaining import measure_explain
 from .extremes import measure_many_problems, measure_many_queries
+from .long_lived import measure_long_lived
 from .object_store import measure_stray_object
 from .pipeline import measure_day, measure_long_history, measure_peak_hour, measure_spread, measure_tenfold_load
 from .replay import measure_replay
 
-_PARTS = "explain spread collecting large day history tenfold peak problems queries s3 advice replay"
+_PARTS = "explain spread collecting large day history tenfold peak problems queries s3 advice replay server"
 parts = set(sys.argv[1:] or _PARTS.split())
 hour = hours.hour_of(hours.now()) - 4 * hours.HOUR
 print(f"{os.cpu_count()} cores\n\n| Measure | Result | To reach |\n|---|---|---|")
@@ -46,3 +47,5 @@ with tempfile.TemporaryDirectory() as folder:
         measure_advice(scratch)
     if "replay" in parts:
         measure_replay(scratch)
+    if "server" in parts:
+        measure_long_lived(scratch)

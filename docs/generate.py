@@ -6,7 +6,7 @@ from pathlib import Path
 from spark_analyzer_assets.judging.rule import Rule
 from spark_analyzer_assets.rules import load_rule_book
 from spark_analyzer_assets.settings import Settings
-from spark_analyzer_assets.warehouse import schema
+from spark_analyzer_assets.warehouse.published_schema import published_tables
 from spark_analyzer_assets.warehouse.tables import TABLES
 
 MARKER = "<!-- `make docs` writes everything below this line. -->\n"
@@ -41,7 +41,7 @@ def tables_reference() -> Iterator[str]:
     for name in (
         name for kind in ("in full", "recent hours", None) for name in _READ_BY_USERS if TABLES[name].published == kind
     ):
-        table = schema.tables()[name]
+        table = published_tables()[name]
         has_key = set(_RUN_KEY) <= {column.name for column in table.columns}
         yield from (f"## {name}", "", table.description, "", "| Column | Type | Meaning |", "|---|---|---|")
         for column in table.columns:

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
-METRIC_CODE = ("metrics", "memory", "simulation", "platforms", "identity/names.py", "units.py")
+METRIC_CODE = ("metrics", "memory", "simulation", "platforms", "identity/names.py", "sources/works.py", "units.py")
 RULE_CODE = (*METRIC_CODE, "rules", "judging", "comparing")
 
 

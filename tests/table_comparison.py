@@ -43,7 +43,10 @@ def route_differences(from_logs, from_api):
     """Sizes may differ by the 2.5% to which the API rounds them."""
     wrong = []
     for table, key in ROUTE_KEYS.items():
-        query = f"select (app_id, attempt_id, {key})::varchar as key, * exclude (run_id, source) from {table}"
+        query = (
+            f"select (app_id, attempt_id, {key})::varchar as key, columns(c -> c not in ('run_id', 'source', "
+            f"'snapshot_id', 'whole_run_id')) from {table}"
+        )
         ours, theirs = ({row.key: vars(row) for row in fleet.query(query)} for fleet in (from_logs, from_api))
         wrong += [f"{table} {key} is in one route only" for key in ours.keys() ^ theirs.keys()]
         for key in ours.keys() & theirs.keys():
@@ -72,7 +75,7 @@ def contents(fleet):
                 [
                     comparable(value)
                     for column, value in vars(row).items()
-                    if column not in ("run_id", "source", "url", "evidence")
+                    if column not in ("run_id", "snapshot_id", "whole_run_id", "source", "url", "evidence")
                 ]
             )
             for row in fleet.query(f"from {table}")

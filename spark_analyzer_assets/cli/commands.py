@@ -115,7 +115,7 @@ def run(
     notify: Annotated[bool, _switch("--notify", "Send alerts for recent hours.")] = False,
     home: HomeFlag = None,
 ) -> None:
-    """Collect finished runs, apply the rules, and print the worst findings."""
+    """Collect what is new, apply the rules, and print the worst findings."""
     from .run import RunOptions, run_command
 
     options = RunOptions.parse(start, end, refresh=refresh, offline=offline, notify=notify)

@@ -103,7 +103,8 @@ def _owners(deployment: Deployment) -> str:
 def _source(source: Source) -> str:
     """Lists the source and reads its newest run. One bad run is not the source's fault, so it tries a few."""
     listing = source.listing(None, None)
-    entries = sorted(listing.entries, key=lambda entry: (entry.looks_like_a_run, entry.updated_at), reverse=True)
+    finished = [entry for entry in listing.entries if not (source.lists_end_times and entry.is_marked_running)]
+    entries = sorted(finished, key=lambda entry: (entry.looks_like_a_run, entry.updated_at), reverse=True)
     listed = (
         counted(len(entries), "finished run")
         if source.lists_end_times

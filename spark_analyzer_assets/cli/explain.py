@@ -18,6 +18,7 @@ from .changes import print_reasons, print_what_if
 from .explain_target import Explained
 from .findings import print_findings_of_run
 from .output import print_warning, say
+from .workloads import print_workloads
 
 GATE_FAILED = 3
 
@@ -35,7 +36,7 @@ def explain_command(explained: Explained, *, as_json: bool, fail_on: str | None)
         _print_text(explained)
     if not fail_on:
         return 0
-    findings = [f for run in explained.runs for f in run.findings if (f.rule, f.subject) not in run.muted]
+    findings = [f for run in explained.runs for f in run.findings if f.key not in run.muted]
     if any(fail_on in ("warning", finding.severity) for finding in findings):
         return GATE_FAILED
     # A gate must not pass on what it could not read.
@@ -58,10 +59,10 @@ def _as_json(run: RunReport, prices: Prices) -> dict[str, Any]:
         | asdict(run.account)
         | {
             "findings": [
-                asdict(finding)
-                | {"evidence": json.loads(finding.evidence), "is_muted": (finding.rule, finding.subject) in run.muted}
+                asdict(finding) | {"evidence": json.loads(finding.evidence), "is_muted": finding.key in run.muted}
                 for finding in run.findings
             ],
+            "workloads": list(map(asdict, run.workloads)),
             "rule_results": [{"rule": r.rule, "outcome": r.outcome, "reason": r.reason} for r in run.results],
             "memory": list(map(asdict, run.memory)),
             "what_if": [asdict(size) | {"cost": prices.cost(size.core_seconds)} for size in sizes if can_tell(sizes)],
@@ -79,7 +80,8 @@ def _print_text(explained: Explained) -> None:
             say()
         _print_run(run.application, run.memory)
         print_account(run.account)
-        print_findings_of_run(run.findings, run.muted, explained.book.settings.prices)
+        print_workloads(run.workloads)
+        print_findings_of_run(run, explained.book.settings.prices)
         for problem in run.looking_fixed:
             say()
             say(f"{problem.rule} in {problem.subject} {progress(problem)}. {measured_saving(problem)}", "green")
@@ -94,6 +96,7 @@ def _print_text(explained: Explained) -> None:
 def _print_run(run: Application, memory: list[ProcessMemory]) -> None:
     say(f"{run.name} ({run.app_id}{f', attempt {run.attempt_id}' if run.attempt_id else ''})", "bold")
     ending = "Ended" if run.has_recorded_end else "No recorded end; its last event was"
+    ending = "Still running; its last event was" if run.is_running else ending
     say(
         f"{ending} {run.ended_at:%Y-%m-%d %H:%M} UTC, after {format_duration(run.duration_seconds)}. "
         f"{counted(run.task_count, 'task')}, {format_core_time(run.core_seconds)} held. "

@@ -1,19 +1,20 @@
 """Prints findings, for `run` and `explain`."""
 
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 
 from ..notify.wording import waste_text
+from ..queries.runs import RunReport
 from ..settings import Prices
 from ..warehouse.records import Finding
 from .output import say
+from .workloads import workload_label
 
 _MOST_OF_A_KIND = 3
 
 
 def symptoms_of(cause: Finding, findings: Sequence[Finding]) -> list[Finding]:
-    key = (cause.run_id, cause.rule, cause.subject)
-    return [finding for finding in findings if (finding.run_id, finding.cause_rule, finding.cause_subject) == key]
+    return [finding for finding in findings if finding.cause_key == cause.key]
 
 
 def print_finding(finding: Finding, symptoms: list[Finding], prices: Prices, run_label: str = "") -> None:
@@ -33,14 +34,16 @@ def print_finding(finding: Finding, symptoms: list[Finding], prices: Prices, run
         say(finding.url, "blue", indent=2)
 
 
-def print_findings_of_run(findings: list[Finding], muted: Container[tuple[str, str]], prices: Prices) -> None:
+def print_findings_of_run(run: RunReport, prices: Prices) -> None:
     """They come worst first. Each rule's worst few are printed, and the rest are summed up."""
+    findings, workloads = run.findings, {workload.workload_id: workload for workload in run.workloads}
     by_rule: dict[str, list[Finding]] = defaultdict(list)
     for finding in (finding for finding in findings if finding.cause_rule is None):
         by_rule[finding.rule].append(finding)
         if len(by_rule[finding.rule]) <= _MOST_OF_A_KIND:
-            print_finding(finding, symptoms_of(finding, findings), prices)
-            if (finding.rule, finding.subject) in muted:
+            label = f"In {workload_label(workloads[finding.key[0]])}" if len(workloads) > 1 else ""
+            print_finding(finding, symptoms_of(finding, findings), prices, label)
+            if finding.key in run.muted:
                 say("It is muted, so it fails no check and is in no message.", "dim", indent=2)
     for rule, of_rule in by_rule.items():
         if rest := of_rule[_MOST_OF_A_KIND:]:

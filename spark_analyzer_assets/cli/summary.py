@@ -24,7 +24,8 @@ def print_summary(deployment: Deployment, start: datetime | None, end: datetime 
             db,
             f"""select
                     (select count(*) from findings where {within}) as findings,
-                    (select count(distinct run_id) from rule_results where outcome = 'unknown' and {within}) as unseen,
+                    (select count(distinct (source, app_id, attempt_id)) from rule_results where outcome = 'unknown'
+                        and {within}) as unseen,
                     (select max_by(app_id, (partition_hour, app_id)) from rule_results
                      where outcome = 'unknown' and {within}) as unseen_app_id""",
             window,
@@ -51,7 +52,7 @@ def print_summary(deployment: Deployment, start: datetime | None, end: datetime 
             finding,
             symptoms_of(finding, findings),
             deployment.settings.prices,
-            f"{finding.app_name} ({finding.app_id})",
+            f"{finding.job if finding.kind in ('statement', 'stream') else finding.app_name} ({finding.app_id})",
         )
     say()
     say(

@@ -9,7 +9,7 @@ from .. import hours
 from ..settings.sources import CollectSettings
 from ..sources.source import SourceEntry
 from ..warehouse.records import CollectionFailure
-from ..warehouse.rows import fetch_column, fetch_records, stage_rows
+from ..warehouse.rows import fetch, fetch_column, fetch_records, stage_rows
 
 _FIRST_RETRY = timedelta(minutes=5)
 
@@ -18,14 +18,16 @@ _FIRST_RETRY = timedelta(minutes=5)
 class PendingFetch:
     entry: SourceEntry
     failed_tries: int = 0
+    checkpoints: tuple[bytes, ...] = ()
 
 
 def pending_fetches(
     db: Database, source: str, entries: list[SourceEntry], settings: CollectSettings, *, respect_backoff: bool = False
 ) -> list[PendingFetch]:
-    """What is neither stored nor given up on. `respect_backoff` also holds back what has only just failed."""
+    """What is neither stored nor given up on. `respect_backoff` also holds back what was only just read."""
     settled = _stored_runs(db, source, [entry for entry in entries if entry.started_at])
-    settled |= _read_logs(db, source, [entry for entry in entries if not entry.started_at], settings.quiet_period)
+    logs = [entry for entry in entries if not entry.started_at]
+    settled |= _read_logs(db, source, logs, settings.open_hour_every if respect_backoff else None)
     known = fetch_records(db, CollectionFailure, "from collection_failures where source = ?", [source])
     failures = {(failure.origin, failure.tried_as): failure for failure in known}
     pending = []
@@ -65,16 +67,19 @@ def _stored_runs(db: Database, source: str, entries: list[SourceEntry]) -> set[s
     return set(fetch_column(db, query, [source]))
 
 
-def _read_logs(db: Database, source: str, entries: list[SourceEntry], quiet_period: timedelta) -> set[str]:
-    query = "select path, signature, quiet_at from event_logs where source = ?"
-    known = {path: (version, quiet_at) for path, version, quiet_at in db.execute(query, [source]).fetchall()}
+def _read_logs(db: Database, source: str, entries: list[SourceEntry], pause: timedelta | None) -> set[str]:
+    """A log that is being written is read in each hour, and as it grows once `pause` has passed."""
+    known = {log.path: log for log in fetch(db, "from event_logs where source = ?", [source])}
     now = hours.now()
 
     def is_settled(entry: SourceEntry) -> bool:
-        version, quiet_at = known[entry.origin]
-        if version == entry.version:
-            return quiet_at is None or now < quiet_at
-        # Reading a log again while it grows would tell nothing.
-        return bool(quiet_at) and entry.is_marked_running and now < entry.updated_at + quiet_period
+        log = known[entry.origin]
+        if log.quiet_at is None:
+            return bool(log.signature == entry.version)
+        if not log.read_at or log.read_at < hours.hour_of(now):
+            return False
+        if log.signature == entry.version:
+            return bool(now < log.quiet_at)
+        return entry.is_marked_running and pause is not None and now < log.read_at + pause
 
     return {entry.origin for entry in entries if entry.origin in known and is_settled(entry)}

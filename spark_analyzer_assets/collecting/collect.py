@@ -14,6 +14,7 @@ from .. import hours
 from ..redaction import without_secrets
 from ..settings.sources import CollectSettings
 from ..sources.clock import clock_fault
+from ..sources.event_log.checkpoint import Following
 from ..sources.failures import DownloadRefused, RunUnreadable, SourceUnavailable
 from ..sources.source import Listing, Source
 from ..warehouse.connection import Warehouse
@@ -21,6 +22,7 @@ from ..warehouse.rows import fetch_value
 from .backlog import PendingFetch, pending_fetches, refreshed_fetches
 from .ledger import FetchResult, Ledger
 from .listings import note_listing
+from .open_runs import checkpoints_of, lasting_path
 
 # A batch bounds both the memory that a big hour takes and the work that a crash loses.
 _BATCH_BYTES = 32 << 20
@@ -76,6 +78,11 @@ class Collector:
             with self._warehouse.connect() as db:
                 note_listing(db, self.source.settings, listing)
                 pending = pending_fetches(db, name, listing.entries, self._settings, respect_backoff=respect_backoff)
+                saved = checkpoints_of(db, name) if pending else {}
+                pending = [
+                    replace(fetch, checkpoints=tuple(saved.get(lasting_path(fetch.entry.origin), ())))
+                    for fetch in pending
+                ]
                 pending += refreshed_fetches(db, name, listing.entries, start, end) if refresh else []
             pending = list({fetch.entry.origin: fetch for fetch in pending}.values())
             return self._store(listing, pending, on_progress) if pending else Collection(name)
@@ -124,8 +131,9 @@ class Collector:
 def fetch_entry(source: Source, fetch: PendingFetch, quiet_period: timedelta | None) -> FetchResult:
     """Without a quiet period, a run that is still going is taken as it stands."""
     entry = fetch.entry
+    following = Following(hours.to_epoch_ms(hours.now() - quiet_period), fetch.checkpoints) if quiet_period else None
     try:
-        snapshots = source.fetch(entry)
+        snapshots = source.fetch(entry, following)
     except SourceUnavailable:
         raise
     except RunUnreadable as error:
@@ -137,17 +145,18 @@ def fetch_entry(source: Source, fetch: PendingFetch, quiet_period: timedelta | N
         raise  # This machine's fault, such as a full disk, which must not use up the run's tries.
     except Exception as error:  # Whatever one run holds, it must not stop the others.
         return FetchResult(fetch, error=without_secrets(f"{type(error).__name__}: {error}"))
-    result = FetchResult(fetch)
+    result = FetchResult(fetch, open_runs=[snapshot for snapshot in snapshots if snapshot.checkpoint])
     for snapshot in snapshots:
         run, now = snapshot.application, hours.now()
         if fault := clock_fault(run.started_at, run.ended_at):
             result.fetch = replace(fetch, entry=replace(entry, app_id=run.id, attempt_id=run.attempt_id))
-            result.error = f"{entry.origin}: {fault}"
-        elif quiet_period and not run.has_recorded_end and now < run.ended_at + quiet_period:
-            result.quiet_at = run.ended_at + quiet_period
-        elif quiet_period and now < hours.hour_of(run.ended_at):
+            result.error, result.open_runs = f"{entry.origin}: {fault}", None
+        elif quiet_period and now < run.hour:
             # Its clock is a little ahead of ours, and its hour has not begun.
-            result.quiet_at = hours.hour_of(run.ended_at)
+            result.quiet_at, result.open_runs = run.hour, None
+        elif quiet_period and snapshot.is_running:
+            result.quiet_at = run.ended_at + quiet_period
+            result.snapshots += [snapshot] if run.piece else []
         else:
             result.snapshots.append(snapshot)
     return result

@@ -2,18 +2,22 @@
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
+from itertools import groupby
+from operator import attrgetter
 
 from duckdb import DuckDBPyConnection as Database
 
 from .. import hours
-from ..sources.snapshot import FORMAT_VERSION, PackedSnapshot
+from ..sources.snapshot import PackedSnapshot
 from ..sources.source import SourceEntry
 from ..warehouse.connection import transaction
 from ..warehouse.records import CollectionFailure
 from ..warehouse.rows import Row, fetch, fetch_column, insert, stage_rows
 from ..warehouse.tables import FINDING_TABLES, METRIC_TABLES
 from .backlog import PendingFetch
+from .copies import Copies, row_of
+from .open_runs import keep_open_runs, lasting_path
 
 
 @dataclass
@@ -23,6 +27,8 @@ class FetchResult:
     error: str | None = None
     is_refused: bool = False
     quiet_at: datetime | None = None
+    # The snapshots that have a checkpoint. With None, the checkpoints that are stored stay.
+    open_runs: list[PackedSnapshot] | None = None
 
 
 def touch_hours(db: Database, changed: Iterable[datetime]) -> None:
@@ -62,6 +68,11 @@ def forget_runs(db: Database, runs: list[Row]) -> None:
     if runs:
         stage_rows(db, "forgotten", {"run_id": "varchar"}, [{"run_id": run.run_id} for run in runs])
         span = [min(run.partition_hour for run in runs), max(run.partition_hour for run in runs)]
+        db.execute(
+            "insert into forgotten select run_id from warehouse.main.applications "
+            "where partition_hour between ? and ? and snapshot_id in (from forgotten)",
+            span,
+        )
         for table in ("collected_runs", "raw_snapshots", *METRIC_TABLES, *FINDING_TABLES):
             db.execute(
                 f"delete from warehouse.main.{table} "
@@ -70,55 +81,10 @@ def forget_runs(db: Database, runs: list[Row]) -> None:
             )
 
 
-def _run_row(source: str, origin: str, snapshot: PackedSnapshot) -> Row:
-    application = snapshot.application
-    return Row(
-        run_id="/".join(filter(None, (source, application.id, application.attempt_id))),
-        source=source,
-        app_id=application.id,
-        attempt_id=application.attempt_id,
-        partition_hour=hours.hour_of(application.ended_at),
-        started_at=application.started_at,
-        has_recorded_start=application.has_recorded_start,
-        cluster_id=snapshot.cluster_id,
-        snapshot_version=FORMAT_VERSION,
-        unavailable=application.unavailable,
-        is_stored=False,
-        has_recorded_end=application.has_recorded_end,
-        is_partial=bool(application.gaps),
-        task_count=snapshot.task_count,
-        task_seconds=snapshot.task_seconds,
-        origin=origin,
-        json_bytes=snapshot.json_bytes,
-        zstd_json=snapshot.zstd_json,
-    )
-
-
-def _fullness(run: Row) -> tuple[bool, bool, int]:
-    return run.has_recorded_end, not run.is_partial, run.task_count
-
-
-def _is_same_run(one: Row, other: Row) -> bool:
-    """For two runs with one application id. Spark makes ids from the clock, so they need not be the same run."""
-    if one.attempt_id != other.attempt_id or len({one.cluster_id, other.cluster_id} - {"", None}) > 1:
-        return False
-    if one.started_at == other.started_at or one.source != other.source:
-        return bool(one.started_at == other.started_at)
-    if not (one.has_recorded_start and other.has_recorded_start) or (
-        one.origin == other.origin and one.is_stored != other.is_stored
-    ):
-        return True
-    # Two runs get one id only by starting together. In a damaged log, a start that is far off is part of the damage.
-    return bool(one.is_partial or other.is_partial) and abs(one.started_at - other.started_at) > timedelta(days=1)
-
-
-def _unique_run_id(run: Row, namesakes: list[Row]) -> str:
-    is_taken = any(other.run_id == run.run_id for other in namesakes)
-    return (
-        "@".join(filter(None, (run.run_id, run.cluster_id, str(hours.to_epoch_ms(run.started_at)))))
-        if is_taken
-        else str(run.run_id)
-    )
+def _by_attempt(snapshots: list[Row]) -> list[list[Row]]:
+    """A long-lived attempt comes as its pieces, in order."""
+    key = attrgetter("origin", "app_id", "attempt_id", "started_at", "cluster_id")
+    return [list(pieces) for _, pieces in groupby(snapshots, key)]
 
 
 class Ledger:
@@ -128,15 +94,14 @@ class Ledger:
         self._source = source
         self._log_paths = log_paths
         self.stored = 0
-        self.warnings: list[str] = []
+        self._copies = Copies(log_paths)
+        self.warnings = self._copies.warnings
 
     def record(self, db: Database, batch: list[FetchResult]) -> None:
         """One transaction, so that a crash keeps a batch whole or not at all."""
         with transaction(db):
             arrivals = [
-                _run_row(self._source, item.fetch.entry.origin, snapshot)
-                for item in batch
-                for snapshot in item.snapshots
+                row_of(self._source, item.fetch.entry.origin, snapshot) for item in batch for snapshot in item.snapshots
             ]
             if arrivals:
                 self._record_runs(db, arrivals)
@@ -161,24 +126,34 @@ class Ledger:
             db.execute("delete from event_logs where source = ? and path in (from tried)", [self._source])
             read = [
                 {"source": self._source, "path": item.fetch.entry.origin, "signature": item.fetch.entry.version}
-                | {"quiet_at": item.quiet_at}
+                | {"quiet_at": item.quiet_at, "read_at": hours.now()}
                 for item in logs
                 if not item.error
             ]
             insert(db, "event_logs", read)
+            self._record_open_runs(db, [item for item in logs if item.open_runs is not None])
+
+    def _record_open_runs(self, db: Database, logs: list[FetchResult]) -> None:
+        paths = [lasting_path(item.fetch.entry.origin) for item in logs]
+        db.execute(
+            "delete from open_runs where source = ? and path in (select unnest(?::varchar[]))", [self._source, paths]
+        )
+        for item in logs:
+            keep_open_runs(db, self._source, item.fetch.entry.origin, item.open_runs or ())
 
     def _record_runs(self, db: Database, arrivals: list[Row]) -> None:
         stage_rows(db, "arrived", {"app_id": "varchar"}, [{"app_id": run.app_id} for run in arrivals])
-        before = fetch(db, "select *, true as is_stored from collected_runs where app_id in (from arrived)")
+        before = fetch(
+            db,
+            "select *, true as is_stored, whole_run_id is not null as is_piece "
+            "from collected_runs where app_id in (from arrived)",
+        )
         attempts: dict[str, list[Row]] = {run.app_id: [] for run in arrivals}
         for run in before:
             attempts[run.app_id].append(run)
-        for run in arrivals:
-            rivals = [known for known in attempts[run.app_id] if _is_same_run(known, run)]
-            if all(self._replaces(run, rival) for rival in rivals):
-                others = [known for known in attempts[run.app_id] if known not in rivals]
-                run.run_id = _unique_run_id(run, others)
-                attempts[run.app_id] = [*others, run]
+        for snapshots in _by_attempt(arrivals):
+            app_id = snapshots[0].app_id
+            attempts[app_id] = self._copies.with_arrival(attempts[app_id], snapshots)
 
         kept = {id(run) for runs in attempts.values() for run in runs}
         replaced = [run for run in before if id(run) not in kept]
@@ -196,8 +171,14 @@ class Ledger:
                order by partition_hour"""
         )
         # The other attempts too: the last one answers for the work of those before it.
-        siblings = [other for run in accepted for other in attempts[run.app_id] if other.source == run.source]
-        touch_hours(db, [run.partition_hour for run in replaced + siblings])
+        siblings = [
+            other
+            for run in accepted
+            if not run.is_piece
+            for other in attempts[run.app_id]
+            if other.source == run.source and not other.is_piece
+        ]
+        touch_hours(db, [run.partition_hour for run in replaced + accepted + siblings])
         self.stored += len(accepted)
 
     def _forget_renamed_failures(self, db: Database) -> None:
@@ -213,19 +194,6 @@ class Ledger:
             db.execute(
                 "delete from collection_failures where source = ? and list_contains(?, origin)", [self._source, gone]
             )
-
-    def _replaces(self, run: Row, rival: Row) -> bool:
-        if (run.source, run.origin) == (rival.source, rival.origin):
-            return True
-        if run.source != rival.source:
-            return _fullness(run) > _fullness(rival)
-        if rival.origin not in (self._log_paths or ()):
-            return _fullness(run) >= _fullness(rival)
-        # By path among equals, so that the order in which they are read does not matter.
-        wins = bool((_fullness(run), rival.origin) > (_fullness(rival), run.origin))
-        chosen = run if wins else rival
-        self.warnings.append(f"{rival.origin} and {run.origin} both hold {run.app_id}; kept {chosen.origin}")
-        return wins
 
 
 def mark_collected(db: Database, marked: Iterable[datetime], started_at: datetime, faults: Sequence[str] = ()) -> None:

@@ -1,5 +1,7 @@
 """Keeps what a source's listing shows beyond the runs to fetch, so that nothing in it goes unmentioned."""
 
+from collections.abc import Collection
+
 from duckdb import DuckDBPyConnection as Database
 
 from ..redaction import without_secrets
@@ -7,6 +9,7 @@ from ..settings.sources import SourceSettings
 from ..sources.source import UNLISTED, Listing, SourceEntry
 from ..warehouse.rows import fetch_column, insert, stage_rows
 from .ledger import failure_of, touch_hours
+from .open_runs import lasting_path
 
 
 def note_listing(db: Database, source: SourceSettings, listing: Listing) -> None:
@@ -26,7 +29,8 @@ def note_listing(db: Database, source: SourceSettings, listing: Listing) -> None
     )
     note_misdated(db, source.name, listing.misdated)
     if listing.versions is not None:
-        _forget_what_has_gone(db, source.name, listing.versions)
+        _forget_mended_folders(db, source.name, listing.versions)
+    _forget_open_logs(db, source.name, listing.versions or {entry.origin for entry in listing.entries})
 
 
 def note_misdated(db: Database, source: str, entries: list[SourceEntry]) -> None:
@@ -37,12 +41,20 @@ def note_misdated(db: Database, source: str, entries: list[SourceEntry]) -> None
         touch_hours(db, [failure.partition_hour for failure in failures])
 
 
-def _forget_what_has_gone(db: Database, source: str, versions: dict[str, str]) -> None:
-    """A running log is renamed when it ends, and a folder that could not be listed may be readable by now."""
-    running = fetch_column(db, "select path from event_logs where source = ? and quiet_at is not null", [source])
-    if gone := [{"path": path} for path in running if path not in versions]:
-        stage_rows(db, "gone", {"path": "varchar"}, gone)
-        db.execute("delete from event_logs where source = ? and path in (from gone)", [source])
+def _forget_open_logs(db: Database, source: str, listed: Collection[str]) -> None:
+    """A running log is renamed when it ends, and a server then lists its run as finished."""
+    for table, condition, kept in (
+        ("event_logs", "quiet_at is not null", listed),
+        ("open_runs", "true", set(map(lasting_path, listed))),
+    ):
+        known = fetch_column(db, f"select path from {table} where source = ? and {condition}", [source])
+        if gone := [{"path": path} for path in known if path not in kept]:
+            stage_rows(db, "gone", {"path": "varchar"}, gone)
+            db.execute(f"delete from {table} where source = ? and path in (from gone)", [source])
+
+
+def _forget_mended_folders(db: Database, source: str, versions: dict[str, str]) -> None:
+    """A folder that could not be listed may be readable by now."""
     mended = fetch_column(
         db,
         """delete from collection_failures

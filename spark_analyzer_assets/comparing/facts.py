@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from duckdb import DuckDBPyConnection as Database
 
+from .. import hours
 from ..identity.names import without_dates
 from ..simulation.trade import Size
 from ..warehouse.records import Application
@@ -18,9 +19,9 @@ _WORK = """
         sum(duration_seconds_of_stage * least(lost_seconds / nullif(stages.task_seconds, 0), 1)) as failed_seconds,
         list((stages.place_key, stages.place, duration_seconds_of_stage)) as stages,
         any_value(strategies) as strategies, any_value(queries.settings) as settings
-    from (select *, duration_seconds as duration_seconds_of_stage from warehouse.main.stages {of_run}) as stages
-    left join (from warehouse.main.sql_executions {of_run}) as queries using (execution_id)
-    left join (select execution_id, list(strategy) as strategies from warehouse.main.joins {of_run} group by all)
+    from (select *, duration_seconds as duration_seconds_of_stage from {catalog}stages {of_run}) as stages
+    left join (from {catalog}sql_executions {of_run}) as queries using (execution_id)
+    left join (select execution_id, list(strategy) as strategies from {catalog}joins {of_run} group by all)
         using (execution_id)
     group by key, coalesce(execution_id, -1 - stage_id)
     order by min(stages.started_at), key
@@ -56,12 +57,19 @@ class Facts:
         return bool(self.work) or not self.run.stage_count
 
 
-def facts_of(db: Database, run_id: str) -> Facts:
-    (run,) = fetch_records(db, Application, "from warehouse.main.applications where run_id = ?", [run_id])
-    of_run, key = "where partition_hour = $hour and run_id = $run", {"hour": run.partition_hour, "run": run_id}
-    settings = fetch_value(db, f"select any_value(settings) from warehouse.main.run_settings {of_run}", key) or {}
+def rows_of(run: Application) -> tuple[str, dict[str, object]]:
+    """A where clause, with its parameters. The hours let DuckDB skip most of a table."""
+    span = {"first": min(hours.hour_of(run.started_at), run.partition_hour), "last": run.partition_hour}
+    return "where partition_hour between $first and $last and run_id = $run", span | {"run": run.run_id}
+
+
+def facts_of(db: Database, run_id: str, catalog: str = "") -> Facts:
+    """`catalog` goes before each table's name, for a connection on which the names alone mean other tables."""
+    (run,) = fetch_records(db, Application, f"from {catalog}applications where run_id = ?", [run_id])
+    of_run, key = rows_of(run)
+    settings = fetch_value(db, f"select any_value(settings) from {catalog}run_settings {of_run}", key) or {}
     work: dict[str, QueryWork] = {}
-    for query in fetch(db, _WORK.format(of_run=of_run), key):
+    for query in fetch(db, _WORK.format(of_run=of_run, catalog=catalog), key):
         total = work.setdefault(without_dates(query.key), QueryWork(query.place))
         total.count += 1
         total.seconds += query.seconds
@@ -73,5 +81,5 @@ def facts_of(db: Database, run_id: str) -> Facts:
             total.stage_seconds[without_dates(stage_key)] += seconds
             total.stage_places[without_dates(stage_key)] = place
         settings |= query.settings or {}
-    sizes = fetch_records(db, Size, f"from warehouse.main.what_if {of_run} order by cores", key)
+    sizes = fetch_records(db, Size, f"from {catalog}what_if {of_run} order by cores", key)
     return Facts(run, settings, work, sizes)

@@ -10,6 +10,7 @@ from ..notify.message import one_line
 from ..queries.verdicts import Verdict
 from ..units import format_core_time, format_value
 from ..warehouse import schema
+from ..warehouse.published_schema import published_tables
 from .descriptions import PURPOSES
 from .names import CodeLocation
 
@@ -17,7 +18,7 @@ _MOST_ROWS = 20
 
 
 def asset_spec(location: CodeLocation, name: str, group: str, deps: Sequence[str] = (), **options: Any) -> dg.AssetSpec:
-    if table := schema.tables().get(name):
+    if table := published_tables().get(name) or schema.tables().get(name):
         columns = [dg.TableColumn(column.name, column.type, column.description) for column in table.columns]
         options |= {"metadata": {"dagster/column_schema": dg.TableSchema(columns), "dagster/table_name": name}}
         options |= {"kinds": {"duckdb"}}

@@ -7,6 +7,9 @@ from datetime import datetime
 from .. import hours
 
 _MOMENT = re.compile(rb'("(?:Timestamp|time|(?:Submission|Completion|Launch|Finish|Registration) Time)":)(\d{13})\b')
+# Of a server's statements, and of streams. Spark's own clock says when the run ends.
+_SESSION_MOMENT = re.compile(rb'("(?:start|finish|close|event)Time":)(\d{13})\b')
+_STREAM_MOMENT = re.compile(rb'(?<="timestamp":")([\dT:.-]{23})(?=Z")')
 _RUN_TIME = re.compile(rb'("Executor Run Time":)(\d+)')
 _APP_ID = re.compile(rb'"App ID":"([^"]+)"')
 _APP_NAME = re.compile(rb'("(?:App Name|spark\.app\.name)":)"(?:[^"\\]|\\.)*"')
@@ -24,7 +27,17 @@ def redate(
     """`slower` stretches the run and each of its tasks."""
     last = max(int(match[2]) for match in _MOMENT.finditer(log))
     end = hours.to_epoch_ms(ended_at)
-    log = _MOMENT.sub(lambda match: b"%b%d" % (match[1], end - (last - int(match[2])) * slower), log)
+
+    def moved(moment_ms: int) -> int:
+        return int(end - (last - moment_ms) * slower)
+
+    def moved_text(match: re.Match[bytes]) -> bytes:
+        moment_ms = moved(hours.to_epoch_ms(datetime.fromisoformat(match[1].decode())))
+        return hours.from_epoch_ms(moment_ms).isoformat(timespec="milliseconds").encode()
+
+    for pattern in (_MOMENT, _SESSION_MOMENT):
+        log = pattern.sub(lambda match: b"%b%d" % (match[1], moved(int(match[2]))), log)
+    log = _STREAM_MOMENT.sub(moved_text, log)
     if slower != 1:
         log = _RUN_TIME.sub(lambda match: b"%b%d" % (match[1], int(match[2]) * slower), log)
     if old_id := _APP_ID.search(log):

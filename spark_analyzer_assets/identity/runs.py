@@ -20,6 +20,17 @@ _GENERIC_NAME = re.compile(
     r"|sparksql(::.*)?|sparkr|sparklyr|zeppelin|thrift jdbc/odbc server|spark connect server|kyuubi_.*|spark|app|"
 )
 _BATCH_RUNS = 5000
+# Between a job and the name of one of its streaming queries.
+STREAM_OF = " > "
+_STATEMENT_REASONS = {
+    "setting": "it sets spark.analyzer.job",
+    "dbt": "the node_id in its dbt comment",
+    "databricks_job": "from its Databricks job id",
+    "notebook": "its user and notebook",
+    "tag": "its user, and its job group or tag",
+    "text": "its user, and its statement without literals",
+    None: "it is what one user ran that has no name, or is too small to tell apart",
+}
 
 
 def _cluster_tags(settings: dict[str, str]) -> dict[str, str]:
@@ -46,6 +57,24 @@ def _scheduler_job(run: Row) -> tuple[str, str] | None:
 
 
 def job_of(run: Row, settings: Settings) -> tuple[str | None, str]:
+    kind = getattr(run, "kind", None)
+    if kind == "statement":
+        return run.workload_name, _STATEMENT_REASONS[run.named_by]
+    job, reason = _job_of_application(run, settings)
+    if kind == "stream":
+        return f"{job or 'stream'}{STREAM_OF}{run.workload_name}", f"its query's name, after its run's job: {reason}"
+    if job is None and getattr(run, "hosts", None):
+        # Without a job, each of its hours would be a problem of its own.
+        if cluster := run.settings.get(f"{_DATABRICKS}clusterName") or run.settings.get(f"{_DATABRICKS}clusterId"):
+            return f"cluster {cluster}", "the name of its cluster"
+        return (
+            f"{recurring_name(run.name)} of {run.spark_user}",
+            "its name and user; spark.analyzer.job names it better",
+        )
+    return job, reason
+
+
+def _job_of_application(run: Row, settings: Settings) -> tuple[str | None, str]:
     if job := run.settings.get("spark.analyzer.job", "").strip():
         return job, "it sets spark.analyzer.job"
     if scheduled := _scheduler_job(run):
@@ -65,7 +94,7 @@ def _facts(run: Row, job: str | None) -> dict[str, list[str | None]]:
     tags = labels | _cluster_tags(run.settings)
     return {
         "name": [run.name],
-        "job": [job],
+        "job": [job, job and job.partition(STREAM_OF)[0]],
         "user": [run.spark_user, run.settings.get("user"), tags.get("Creator")],
         "queue": [run.settings.get("spark.yarn.queue"), labels.get("queue")],
         "namespace": [
@@ -76,6 +105,18 @@ def _facts(run: Row, job: str | None) -> dict[str, list[str | None]]:
         + [tag.strip() for tag in run.settings.get("spark.yarn.tags", "").split(",") if tag.strip()],
         "table": run.written or [],
     }
+
+
+def _rule_for_statement(run: Row, job: str | None, settings: Settings) -> tuple[str | None, str]:
+    """The server's name and user say nothing of it. Its queue, namespace and tags are the last resort."""
+    own: dict[str, list[str | None]] = {
+        "name": [job],
+        "job": [job],
+        "user": [run.spark_user],
+        "table": run.written or [],
+    }
+    owner, reason = _first_matching_rule(own, settings)
+    return (owner, reason) if owner else _first_matching_rule(_facts(run, job) | own, settings)
 
 
 def _first_matching_rule(facts: dict[str, list[str | None]], settings: Settings) -> tuple[str | None, str]:
@@ -89,6 +130,8 @@ def _first_matching_rule(facts: dict[str, list[str | None]], settings: Settings)
 def owner_of(run: Row, job: str | None, settings: Settings) -> tuple[str | None, str]:
     if owner := run.settings.get("spark.analyzer.owner", "").strip():
         owner, reason = owner, "it sets spark.analyzer.owner"
+    elif getattr(run, "kind", None) == "statement":
+        owner, reason = _rule_for_statement(run, job, settings)
     else:
         owner, reason = _first_matching_rule(_facts(run, job), settings)
     return _spelled_as_in(settings, owner), reason
@@ -138,7 +181,8 @@ def identify_runs(
     """Names the runs that have no job and owner yet, or got them under other settings. Returns how many."""
     environments = _note_environments(db, settings)
     shared = [sorted(environments.items())] if environments else []
-    digest = hashlib.sha1(repr((settings.job_patterns, settings.owner_rules, list(settings.owners), *shared)).encode())
+    chosen = (settings.job_patterns, settings.owner_rules, list(settings.owners), settings.prices, *shared)
+    digest = hashlib.sha1(repr(chosen).encode())
     parameters = {
         "digest": digest.hexdigest()[:16],
         "first": first,
@@ -147,7 +191,8 @@ def identify_runs(
     in_range = "partition_hour between $first and $last"
     query = f"""
         with runs as materialized (
-            select run_id, source, name, spark_user from applications
+            select run_id, source, name, spark_user, kind, hosts, workload_name, named_by, core_seconds, gib_hours
+            from applications
             where {in_range} and identified_with is distinct from $digest
             order by partition_hour limit {_BATCH_RUNS}
         )
@@ -173,12 +218,13 @@ def identify_runs(
                 reason,
                 *owner_of(run, job, settings),
             )
-            rows.append(dict(zip(columns, identity, strict=True)))
-        stage_rows(db, "identities", dict.fromkeys(columns, "varchar"), rows)
+            cost = settings.prices.cost(settings.prices.equivalent(run.core_seconds or 0, run.gib_hours or 0))
+            rows.append(dict(zip(columns, identity, strict=True)) | {"cost": cost})
+        stage_rows(db, "identities", dict.fromkeys(columns, "varchar") | {"cost": "double"}, rows)
         db.execute(
             f"""update applications
                 set job = new.job, job_reason = new.job_reason, owner = new.owner, owner_reason = new.owner_reason,
-                    environment = new.environment, identified_with = $digest
+                    environment = new.environment, cost = new.cost, identified_with = $digest
                 from identities as new where new.run_id = applications.run_id and {in_range}""",
             parameters,
         )

@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection as Database
 from ..errors import AnalyzerError
 from ..settings.fields import by_setting_name
 from ..warehouse.connection import Warehouse
-from ..warehouse.records import Application, Finding
+from ..warehouse.records import Finding, StoredWorkload
 from ..warehouse.rows import fetch_column
 from .history import Span, evaluate_with_history, hour_spans
 from .judge import evaluate_hours
@@ -22,8 +22,8 @@ class Backtest:
     runs: int = 0
     firing_now: int = 0
     # Each a run, with the finding that it would gain or lose.
-    starting: list[tuple[Application, Finding]] = field(default_factory=list)
-    stopping: list[tuple[Application, Finding]] = field(default_factory=list)
+    starting: list[tuple[StoredWorkload, Finding]] = field(default_factory=list)
+    stopping: list[tuple[StoredWorkload, Finding]] = field(default_factory=list)
 
 
 def backtest(
@@ -48,7 +48,9 @@ def backtest(
     return result
 
 
-def _firing(db: Database, book: RuleBook, rule: Rule, span: Span) -> tuple[dict[str, Application], dict[str, Finding]]:
+def _firing(
+    db: Database, book: RuleBook, rule: Rule, span: Span
+) -> tuple[dict[str, StoredWorkload], dict[str, Finding]]:
     if rule.reads_history:
         scope, evaluations = evaluate_with_history(db, book, [rule], span)
     else:

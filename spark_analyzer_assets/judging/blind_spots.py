@@ -7,7 +7,10 @@ from ..platforms.engines import is_operator
 
 # Ends a reason, for the runs that were read from a History Server's summaries.
 ROUTE_HINT = """if(
-    run_id in (select run_id from collected_runs where len(unavailable) > 0),
+    run_id in (
+        select run_id from applications where snapshot_id in (select run_id from collected_runs
+            where len(unavailable) > 0)
+    ),
     '; the REST API does not give this, so use --fetch logs',
     ''
 )"""

@@ -1,6 +1,7 @@
 """Runs one rule's SQL over the runs in scope, and words its hits."""
 
 import json
+import re
 import traceback
 from collections import defaultdict
 from collections.abc import Iterable
@@ -24,6 +25,7 @@ from .scope import Scope
 
 BROKEN = "the rule is broken"
 _REQUIRED = ("run_id", "subject", "value", "threshold", "wasted_core_seconds")
+_SETTING_OF_THE_SERVER = re.compile(r"\bspark\.(?!sql\.|databricks\.delta\.)[\w.]+=")
 _BLIND_SPOT_COLUMNS = ("run_id", "reason")
 _OPTIONAL = {
     "subject_key": None,
@@ -58,8 +60,9 @@ def evaluate(rule: Rule, book: RuleBook, scope: Scope) -> Evaluation:
     limits = _stage_limits(rule, book, scope)
     if not limits:
         return Evaluation(rule)
+    judged = {run_id for run_id in limits if scope.applications[run_id].role in rule.judges}
     try:
-        groups = _by_subject(hit for hit in _select(scope.batch, rule.sql, _REQUIRED) if hit.run_id in limits)
+        groups = _by_subject(hit for hit in _select(scope.batch, rule.sql, _REQUIRED) if hit.run_id in judged)
         worded = [(hits[0], finding) for hits in groups if (finding := _finding(rule, hits, scope))]
         spots = _select(scope.batch, rule.blind_spots, _BLIND_SPOT_COLUMNS) if rule.blind_spots else []
         blind = {spot.run_id: spot.reason for spot in sorted(spots, key=lambda spot: spot.reason, reverse=True)}
@@ -73,7 +76,8 @@ def evaluate(rule: Rule, book: RuleBook, scope: Scope) -> Evaluation:
     }
     findings = [finding for _, finding in worded if not (rule.fires_on_absence and finding.run_id in lacking)]
     alone = frozenset((finding.run_id, finding.subject) for worst, finding in worded if worst.stands_alone)
-    return Evaluation(rule, findings, _results(rule, scope, limits, findings, blind | lacking), alone)
+    unseen = {run_id: reason for run_id, reason in (blind | lacking).items() if run_id in judged}
+    return Evaluation(rule, findings, _results(rule, scope, limits, findings, unseen), alone)
 
 
 def _key_of(run: Application) -> dict[str, Any]:
@@ -184,7 +188,10 @@ def _finding(rule: Rule, hits: list[Row], scope: Scope) -> Finding | None:
         return None
     message, advice = wording
     if failure := run.application.failure:
-        message = f"The run failed, with {error_kind(failure)}; mend that first. {message}"
+        failed = "statement" if run.application.kind == "statement" else "run"
+        message = f"The {failed} failed, with {error_kind(failure)}; mend that first. {message}"
+    if run.application.kind == "statement" and _SETTING_OF_THE_SERVER.search(str(advice)):
+        advice = f"{advice} A session can only SET what starts with spark.sql, so ask the server's owner for the rest."
     key = without_dates(worst.subject_key or worst.subject)
     figures = {k: v for k, v in vars(worst).items() if type(v) in (int, float) and abs(v) < float("inf")}
     memory_waste = [rule.memory_waste(hit, run) if rule.memory_waste else hit.wasted_gib_hours for hit in hits]

@@ -14,7 +14,7 @@ from ..simulation.sizes import MOST_ERROR
 from ..simulation.table import sizes_by_run
 from ..simulation.trade import Size, cheapest_size, own_size, trade
 from ..units import counted
-from ..warehouse.records import Application
+from ..warehouse.records import StoredWorkload
 from ..warehouse.rows import Row, fetch, fetch_records, stage_rows
 from .capacity import capping_executors
 from .rule import OpenProblem, RevisedAdvice
@@ -78,7 +78,7 @@ def size_over_recent_runs(
         worst[replays.problem_id][replays.cores] = replays
     sizes = sizes_by_run(db, "run_id in (select last_run_id from idle)")
     query = "from applications where run_id in (select last_run_id from idle)"
-    applications = {run.run_id: run for run in fetch_records(db, Application, query)}
+    applications = {run.run_id: run for run in fetch_records(db, StoredWorkload, query)}
     for last in (last for last in fetch(db, _LAST_RUNS) if last.problem_id in worst):
         run = Run(applications[last.run_id], last.settings, {}, catalogue, None, what_if=sizes[last.run_id])
         if advice := _revised(run, worst[last.problem_id], last.advice, json.loads(last.evidence)):

@@ -71,7 +71,9 @@ def spreading_a_hot_key(stage: Row, run: Run) -> str:
             f"{broadcast_hint(stage.broadcastable_side, stage.small_side_table, run, is_table)} "
             "The rows are then never grouped by that key."
         )
-    if getattr(stage, "is_splittable", False) and (settings := _settings_that_split(stage, run)):
+    # A streaming query runs without adaptive execution, whatever the settings say.
+    is_splittable = getattr(stage, "is_splittable", False) and run.application.kind != "stream"
+    if is_splittable and (settings := _settings_that_split(stage, run)):
         return f"{settings} Spark then splits the hot values of ({keys}). Or {salt}."
     return f"A few values hold most rows. Filter out null or default ones first, or {salt} and combine the results."
 

@@ -30,6 +30,7 @@ __all__ = [
 ]
 
 TARGET_PARTITION_BYTES = 128 * MIB
+_KEPT_BY_A_CHECKPOINT = "A streaming query keeps the number that its checkpoint has, so it needs a new one."
 GIVE_A_SCHEMA = (
     "Give the reader a schema, with .schema(...) or a column list in CREATE TABLE, so that the files are read once. "
     "To get one to paste, print df.schema from one run."
@@ -73,7 +74,8 @@ def repartitioning(stage: Row, run: Run, count: int) -> str:
         changed = repartition(run.language, count, columns, by_range="rangepartitioning" in partitioning.lower())
         return f"Change the repartition before this stage to {changed} {now}."
     if stage.shuffle_read_bytes > stage.input_bytes or partitioning:
-        return _shuffle_partitions(stage, run, count) or f"Add {spread} before the work of this stage {now}."
+        advice = _shuffle_partitions(stage, run, count) or f"Add {spread} before the work of this stage {now}."
+        return f"{advice} {_KEPT_BY_A_CHECKPOINT}" if run.application.kind == "stream" else advice
     if not stage.input_bytes:
         return f"Add {spread} before the work of this stage {now}."
     if getattr(stage, "reads_cache", False):

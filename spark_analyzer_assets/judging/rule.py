@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from duckdb import DuckDBPyConnection as Database
 from pydantic import Field
@@ -11,6 +11,7 @@ from pydantic import Field
 from ..memory.catalogue import Catalogue
 from ..settings.fields import Section
 from ..sources.snapshot import Part
+from ..warehouse.records import WorkloadRole
 from ..warehouse.rows import Row
 from .categories import Category
 from .run import Run
@@ -93,6 +94,8 @@ class Rule:
     fires_on_absence: bool = False
     # Rows of run_id and reason, for other runs that it cannot call clean.
     blind_spots: str | None = None
+    # The workloads for which it makes sense. The others are clean of it.
+    judges: tuple[WorkloadRole, ...] = get_args(WorkloadRole)
     # Rules whose finding on the same stage or place is this one's cause.
     stage_causes: tuple[str, ...] = ()
     # Rules whose findings anywhere in the run already count part of this one's waste.

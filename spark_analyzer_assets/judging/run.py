@@ -12,14 +12,14 @@ from ..memory.sizing import Sizer
 from ..platforms.hosts import Host, host_of
 from ..simulation.trade import Size
 from ..units import parse_size
-from ..warehouse.records import Application
+from ..warehouse.records import StoredWorkload
 from ..warehouse.rows import Row
 from .dialect import Language, language_of
 
 
 @dataclass(frozen=True)
 class Run:
-    application: Application
+    application: StoredWorkload
     # The application's settings. For a hit in a query, that query's own lie over them.
     settings: dict[str, str]
     memory: dict[str, Row]
@@ -59,7 +59,7 @@ class Run:
 
     @property
     def language(self) -> Language:
-        return language_of(self.query)
+        return "sql" if self.application.is_sql else language_of(self.query)
 
     def since(self, major: int, minor: int = 0) -> bool:
         """A log that does not name its version is taken to be recent."""
@@ -111,7 +111,8 @@ class Run:
 
     @property
     def mean_cores(self) -> float:
-        return self.application.core_seconds / max(self.application.duration_seconds, 1)
+        workload = self.application
+        return (workload.core_seconds + (workload.lent_core_seconds or 0)) / max(workload.duration_seconds, 1)
 
     def sizer(self, role: Role) -> Sizer:
         limit, had = self.container_limit_bytes, self.memory.get(role)

@@ -6,12 +6,12 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection as Database
 
-from ..comparing.facts import facts_of
+from ..comparing.facts import Facts, facts_of
 from ..comparing.reasons import reasons_between
 from ..simulation.table import sizes_by_run
 from ..simulation.trade import Size
 from ..sources.snapshot import PART_VERSIONS
-from ..warehouse.records import Application
+from ..warehouse.records import StoredWorkload
 from ..warehouse.rows import Row, fetch, fetch_records, stage_rows
 from .rule_book import RuleBook
 from .run import Run
@@ -28,7 +28,7 @@ class Scope:
         )
         self.batch, self._book = batch, book
         self.applications = {
-            run.run_id: run for run in fetch_records(batch, Application, "from applications order by run_id")
+            run.run_id: run for run in fetch_records(batch, StoredWorkload, "from applications order by run_id")
         }
         # By run, the parts that its snapshot lacks, each with the reason.
         self.gaps: dict[str, list[dict[str, Any]]] = {
@@ -55,24 +55,27 @@ class Scope:
         return sizes_by_run(self.batch, "true")
 
     def _add_gaps_of_format(self) -> None:
-        formats = (
-            "select run_id, snapshot_version, unavailable from collected_runs semi join applications using (run_id)"
-        )
+        formats = """select applications.run_id, snapshot_version, unavailable
+                     from applications join collected_runs on collected_runs.run_id = snapshot_id"""
         for run in fetch(self.batch, formats):
             later = [part for part, version in PART_VERSIONS.items() if version > run.snapshot_version]
             lacking = [*(run.unavailable or ()), {"parts": later, "reason": _COLLECTED_EARLIER}]
             self.gaps[run.run_id] = self.gaps.get(run.run_id, []) + lacking
 
+    def _facts(self, run_id: str) -> Facts:
+        return facts_of(self.batch, run_id, "warehouse.main.")
+
     def run(self, run_id: str, execution_id: int | None) -> Run:
         book, settings = self._book, self._settings.get(run_id, {})
+        workload = self.applications[run_id]
         run = Run(
-            self.applications[run_id],
+            workload,
             settings,
-            self._memory[run_id],
+            self._memory[workload.snapshot_id or run_id],
             book.catalogue,
             book.settings.memory.container_limit,
             what_if=self._what_if[run_id],
-            changes_since=lambda earlier: reasons_between(facts_of(self.batch, earlier), facts_of(self.batch, run_id)),
+            changes_since=lambda earlier: reasons_between(self._facts(earlier), self._facts(run_id)),
         )
         execution = self._executions.get((run_id, execution_id))
         return run.in_query(execution) if execution else run

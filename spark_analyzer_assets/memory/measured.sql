@@ -22,7 +22,14 @@ roles as (
 ),
 
 failures as (
-    select run_id, min(memory_kind) as memory_failure from errors group by run_id
+    select snapshot_id as run_id, min(memory_kind) as memory_failure
+    from errors join applications using (run_id) group by snapshot_id
+),
+
+-- All workloads on a server use its memory.
+work as (
+    select snapshot_id as run_id, any_value(platform) as platform, sum(columns(['gc_seconds', 'task_seconds', 'disk_spill_bytes']))
+    from applications group by snapshot_id
 )
 
 select
@@ -34,6 +41,6 @@ select
     if(runs_tasks, disk_spill_bytes, 0) as spill_bytes,
     if(runs_tasks, failures.memory_failure, null) as memory_failure
 from roles
-join applications using (run_id)
+join work using (run_id)
 join run_settings using (run_id)
 left join failures using (run_id)

@@ -1,16 +1,28 @@
 -- What the files beside this one share. documents.py has loaded the snapshots' documents.
 -- A snapshot leaves out a field that has its default, so here a zero or an empty list can be null.
 
+-- From here on run_id names a workload. A snapshot's application row has the snapshot's id, and all of its executors.
+create table runs_to_derive as
+select
+    heads.*, listed.* exclude (run_id, whole_run_id), listed.whole_run_id is not null as is_piece,
+    coalesce(listed.whole_run_id, if(kind != 'application' or has_guests, snapshot_id, null)) as whole_run_id,
+    host.application.piece
+from workload_heads as heads
+join listed_runs as listed on listed.run_id = snapshot_id
+join head_documents as host on host.run_id = snapshot_id;
+
 create or replace temp table run_documents as
 select
     run_id,
+    snapshot_id,
     application,
     epoch_ms(application.startTimeEpoch) as started_at,
     epoch_ms(application.endTimeEpoch) as ended_at,
     environment.sparkProperties as spark_properties,
     environment.hadoopProperties as hadoop_properties,
     environment.resourceProfiles as resource_profiles
-from head_documents;
+from head_documents
+join workload_heads using (run_id);
 
 create or replace temp table execution_jobs as
 select run_id, execution_id, jobId, jobs.stageIds as stage_ids, jobs.properties

@@ -8,9 +8,10 @@ with inferred_ends as (
     group by all
 ),
 
+-- A pause is the application's, and any job on it ends one.
 job_times as (
     select
-        run_id,
+        snapshot_id as run_id,
         greatest(epoch_ms(submissionTime), started_at) as job_start,
         least(coalesce(epoch_ms(completionTime), last_stage_end), ended_at) as job_end
     from job_documents
@@ -19,12 +20,13 @@ job_times as (
     where submissionTime is not null
     union all
     -- A stage shows that a job ran, even if the job's start was dropped.
-    select run_id, greatest(stages.started_at, runs.started_at), least(stages.ended_at, runs.ended_at)
+    select snapshot_id, greatest(stages.started_at, runs.started_at), least(stages.ended_at, runs.ended_at)
     from stages
     join run_documents as runs using (run_id)
     anti join (select run_id, unnest(stageIds) as stage_id from job_documents) using (run_id, stage_id)
     union all
-    select run_id, ended_at, ended_at from run_documents
+    select run_id, least(epoch_ms(application.piece.busySince), ended_at), ended_at
+    from run_documents where run_id = snapshot_id
 ),
 
 -- The pause before each job, since the last one that had ended. The run's end closes the last pause.
@@ -38,7 +40,7 @@ spans as materialized (
             )
         ) as pause_start,
         least(job_start, ended_at) as pause_end,
-        pause_start = started_at as is_first
+        pause_start = started_at and coalesce(application.piece.isFirst, application.piece is null) as is_first
     from job_times
     join run_documents using (run_id)
     qualify pause_start < pause_end

@@ -16,6 +16,29 @@ held as (
     group by run_id
 ),
 
+-- Tasks' time from launch to finish. Executors count it for all workloads together, so for those the stages tell.
+timed as (
+    select run_id, sum(taskTiming.totalMs) / 1000 as slot_seconds from stage_documents group by run_id
+),
+
+busy as (
+    select
+        run_id, snapshot_id,
+        greatest(if(whole_run_id is null, held.slot_seconds, timed.slot_seconds), work.task_seconds, 0)
+        * coalesce(work.cores_per_task, 1) as used_core_seconds,
+        if(
+            kind = 'application',
+            sum(used_core_seconds) over (partition by snapshot_id) - used_core_seconds
+            + coalesce(piece.carriedTaskMs, 0) / 1000 * coalesce(try_cast(settings['spark.task.cpus'] as double), 1),
+            0
+        ) as lent_core_seconds
+    from runs_to_derive
+    join run_settings using (run_id)
+    left join work using (run_id)
+    left join held using (run_id)
+    left join timed using (run_id)
+),
+
 paused as (
     select
         run_id, sum(seconds_between(pause_start, pause_end)) as driver_only_seconds,
@@ -65,23 +88,23 @@ select
         when settings['spark.master'] like 'k8s%' then 'kubernetes'
         else 'other'
     end as platform,
-    coalesce(
-        settings['spark.databricks.clusterSource'] in ('UI', 'API'),
-        regexp_matches(
-            application.name,
-            '(?i)^(spark shell|pysparkshell|sparkr|sparklyr|zeppelin|livy-session-\d+)$'
-            || '|^(thrift jdbc|spark connect server|kyuubi_(user|group|server))'
-        )
-    ) as is_interactive,
+    kind, whole_run_id, run_documents.snapshot_id, hosts, workload_name, named_by, is_sql, lent_core_seconds,
+    is_piece and kind != 'statement' as is_hour,
+    coalesce(piece.kind = 'last', true) as ends_run,
+    case
+        when kind = 'statement' then coalesce(named_by = 'notebook', true)
+        when hosts = 'statements' then true
+        else regexp_matches(application.name, '(?i)^(spark shell|pysparkshell|sparkr|sparklyr|zeppelin|livy-session-\d+)$')
+    end as is_interactive,
     coalesce(last_jobs.status = 'FAILED', false) as last_job_failed,
     if(is_interactive, null, failures.reason) as failure,
     coalesce(work.stage_count, 0) as stage_count,
     coalesce(work.task_count, 0) as task_count,
     coalesce(work.task_seconds, 0) as task_seconds,
     coalesce(work.gc_seconds, 0) as gc_seconds,
-    greatest(slot_seconds, work.task_seconds, 0) * coalesce(work.cores_per_task, 1) as busy_core_seconds,
+    used_core_seconds as busy_core_seconds,
     -- Where executors are missing from the record, the run held at least what its tasks used.
-    greatest(held.core_seconds, busy_core_seconds) as core_seconds,
+    greatest(held.core_seconds - lent_core_seconds, busy_core_seconds) as core_seconds,
     coalesce(paused.driver_only_seconds, 0) as driver_only_seconds,
     coalesce(paused.core_seconds, 0) as driver_only_core_seconds,
     coalesce(paused.startup_core_seconds, 0) as startup_core_seconds,
@@ -96,6 +119,7 @@ select
 from run_documents
 join runs_to_derive using (run_id)
 join run_settings using (run_id)
+join busy using (run_id)
 left join work using (run_id)
 left join held using (run_id)
 left join paused using (run_id)

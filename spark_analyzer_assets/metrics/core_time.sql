@@ -1,7 +1,7 @@
 -- A second of a task is in the first of these that fits: failed, repeated, garbage collection, shuffle.
 with stage_shares as (
     select
-        run_id, narrow_core_seconds, straggler_core_seconds, cores_per_task, lost_seconds,
+        run_id, cores_per_task, lost_seconds,
         greatest(task_seconds - lost_seconds, 0) as kept,
         least(coalesce(repeated_seconds, 0), kept) as repeated,
         coalesce((kept - repeated) / nullif(task_seconds, 0), 0) as useful_share,
@@ -15,8 +15,6 @@ with stage_shares as (
 in_stages as (
     select
         run_id,
-        sum(narrow_core_seconds) as narrow_stages,
-        sum(straggler_core_seconds) as stragglers,
         sum(lost_seconds * cores_per_task) as failed_work,
         sum(repeated * cores_per_task) as repeated_work,
         sum(collecting * cores_per_task) as garbage_collection,
@@ -24,15 +22,23 @@ in_stages as (
     from stage_shares group by run_id
 ),
 
+-- Idle time stays with the application, whichever workload left the cores idle.
+idle_in_stages as (
+    select snapshot_id as run_id, sum(narrow_core_seconds) as narrow_stages, sum(straggler_core_seconds) as stragglers
+    from stages join runs_to_derive using (run_id) group by snapshot_id
+),
+
 named as (
     select
         run_id, core_seconds as held, startup_core_seconds as startup,
-        driver_only_core_seconds - startup_core_seconds as driver,
-        in_stages.* exclude (run_id),
-        greatest(core_seconds - busy_core_seconds - driver_only_core_seconds - coalesce(narrow_stages + stragglers, 0), 0)
+        -- A server or a stream waits for work, and not for its driver.
+        if(hosts is null, driver_only_core_seconds - startup_core_seconds, 0) as driver,
+        in_stages.* exclude (run_id), narrow_stages, stragglers,
+        greatest(core_seconds - busy_core_seconds - startup - driver - coalesce(narrow_stages + stragglers, 0), 0)
             as other_idle
     from applications
     left join in_stages using (run_id)
+    left join idle_in_stages using (run_id)
 ),
 
 -- Where a log lacks executors, or tasks outlived their job, the measures overlap and are scaled to fit.

@@ -16,7 +16,7 @@ from ..simulation.table import stage_what_if_rows
 from ..warehouse.batch import open_batch
 from ..warehouse.connection import transaction
 from ..warehouse.rows import Row, fetch, fetch_column, insert, sql_beside, stage_rows
-from ..warehouse.tables import METRIC_TABLES
+from ..warehouse.tables import FINDING_TABLES, METRIC_TABLES
 from .documents import load_documents
 from .vocabulary import macros
 
@@ -29,8 +29,10 @@ _STEPS_AFTER = {
     "plan_nodes": ("_lineage",),
     "stages": ("_node_work", "_pauses"),
     "writes": ("_places", "_placed_stages"),
+    "memory": ("_memory_held",),
 }
-_RUN_COLUMNS = dict.fromkeys(("run_id", "source", "app_id", "attempt_id", "link_url"), "varchar") | {
+_LOADED_TABLES = ("streams", "stream_batches")
+_RUN_COLUMNS = dict.fromkeys(("run_id", "source", "app_id", "attempt_id", "link_url", "whole_run_id"), "varchar") | {
     "partition_hour": "timestamp"
 }
 
@@ -90,15 +92,14 @@ def _derive_or_halve(db: Database, runs: list[Row], catalogue: Catalogue) -> lis
 
 def _derive(batch: Database, runs: list[Row], catalogue: Catalogue) -> None:
     stage_rows(batch, "listed_runs", _RUN_COLUMNS, runs)
-    batch.execute("create table runs_to_derive as from listed_runs")
     packed = batch.execute(
-        "select run_id, zstd_json from raw_snapshots semi join runs_to_derive using (run_id) "
+        "select run_id, zstd_json from raw_snapshots semi join listed_runs using (run_id) "
         "where partition_hour between ? and ? order by run_id",
         [runs[0].partition_hour, runs[-1].partition_hour],
     )
     chunk_count = load_documents(batch, dict(packed.fetchall()))
     batch.execute(macros() + sql_beside(__file__, "_documents"))
-    for table in METRIC_TABLES:
+    for table in (table for table in METRIC_TABLES if table not in _LOADED_TABLES):
         if table == "plan_nodes":
             # Its walk down each plan cannot spill to disk, so it takes a chunk of plans at a time.
             for chunk in range(chunk_count):
@@ -127,13 +128,19 @@ def _take_dates_out_of_keys(batch: Database) -> None:
 
 
 def _store(db: Database, runs: list[Row]) -> None:
+    within = f"partition_hour between '{runs[0].partition_hour}' and '{runs[-1].partition_hour}'"
     with transaction(db):
+        # Another release may have split a snapshot into other workloads.
+        former = fetch_column(
+            db,
+            f"""select run_id from applications where {within} and snapshot_id in (select run_id
+                from batch.runs_to_derive)
+                except select run_id from batch.runs_to_derive""",
+        )
+        for table in (*METRIC_TABLES, *FINDING_TABLES) if former else ():
+            db.execute(f"delete from {table} where {within} and run_id in (select unnest(?))", [former])
         for table in METRIC_TABLES:
-            db.execute(
-                f"delete from {table} where partition_hour between ? and ? "
-                "and run_id in (select run_id from batch.runs_to_derive)",
-                [runs[0].partition_hour, runs[-1].partition_hour],
-            )
+            db.execute(f"delete from {table} where {within} and run_id in (select run_id from batch.runs_to_derive)")
             db.execute(
                 f"""insert into {table} by name
                     select source, app_id, attempt_id, partition_hour, derived.*

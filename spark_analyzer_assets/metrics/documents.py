@@ -13,8 +13,10 @@ import zstandard
 from duckdb import DuckDBPyConnection as Database
 from msgspec import Raw, inspect
 
-from ..sources.snapshot import Application, Environment, Execution, Executor, Job, Rdd, Stage
-from ..warehouse.rows import parsing_lines
+from ..sources.snapshot import Application, Environment, Execution, Executor, Job, Rdd, Snapshot, Stage
+from ..warehouse.rows import parsing_lines, stage_rows
+from .streams import create_stream_tables
+from .workloads import Workload, may_have_guests, split
 
 _CHUNK_BYTES = 16 << 20
 _SQL_TYPES = {inspect.IntType: "bigint", inspect.FloatType: "double", inspect.BoolType: "boolean"}
@@ -36,6 +38,13 @@ class _Run(msgspec.Struct):
 
 
 _decode = msgspec.json.Decoder(_Undecoded).decode
+_decode_head = msgspec.json.Decoder(_Run).decode
+_WORKLOAD_COLUMNS = dict.fromkeys(
+    ("run_id", "snapshot_id", "kind", "hosts", "workload_name", "named_by"), "varchar"
+) | {
+    "has_guests": "boolean",
+    "is_sql": "boolean",
+}
 
 
 @cache
@@ -85,11 +94,22 @@ def _head(run: _Undecoded) -> bytes:
     return msgspec.json.encode({"application": run.application, "environment": run.environment})
 
 
-def load_documents(batch: Database, packed_by_run_id: dict[str, bytes]) -> int:
+def _workloads(snapshot_id: str, packed: bytes) -> Iterator[tuple[Workload, _Undecoded]]:
+    text = zstandard.decompress(packed)
+    head = _decode_head(_head(whole := _decode(text)))
+    if may_have_guests(text, head.application, head.environment):
+        for workload in split(snapshot_id, msgspec.json.decode(text, type=Snapshot)):
+            yield workload, _decode(msgspec.json.encode(workload.snapshot))
+    else:
+        yield Workload(snapshot_id, snapshot_id), whole
+
+
+def load_documents(batch: Database, packed_by_id: dict[str, bytes]) -> int:
     """Returns how many chunks the executions took. Each execution is whole in one."""
-    runs = [
-        (msgspec.json.encode(key), _decode(zstandard.decompress(packed))) for key, packed in packed_by_run_id.items()
-    ]
+    loaded = [pair for snapshot_id, packed in packed_by_id.items() for pair in _workloads(snapshot_id, packed)]
+    stage_rows(batch, "workload_heads", _WORKLOAD_COLUMNS, (workload for workload, _ in loaded))
+    create_stream_tables(batch, {w.run_id: w.snapshot for w, _ in loaded if w.snapshot and w.kind == "stream"})
+    runs = [(msgspec.json.encode(workload.run_id), run) for workload, run in loaded]
     _load(batch, "head_documents", _Run, ((key, _head(run)) for key, run in runs))
     _load(batch, "job_documents", Job, ((key, job) for key, run in runs for job in run.jobs))
     _load(batch, "listed_stage_documents", Stage, ((key, stage) for key, run in runs for stage in run.stages))

@@ -1,6 +1,7 @@
 with timed as materialized (
     select
         stages.* exclude (stageId, attemptId),
+        snapshot_id,
         stageId as stage_id,
         attemptId as stage_attempt,
         coalesce(epoch_ms(submissionTime), runs.ended_at) as stage_start,
@@ -20,16 +21,25 @@ with timed as materialized (
     join run_settings using (run_id)
 ),
 
--- Stages that run side by side share the cores. Each is taken to use its share evenly over its time.
+-- Stages that run side by side share the cores, whoever runs them. Each is taken to use its share evenly over its time.
 rates as (
-    select run_id, stage_start, stage_end, coalesce(task_seconds * cores_per_task / nullif(duration_seconds, 0), 0) as rate
+    select
+        snapshot_id, stage_start, stage_end,
+        coalesce(task_seconds * cores_per_task / nullif(duration_seconds, 0), 0) as rate
     from timed
 ),
 
+-- A statement that ends in an hour may have begun before it.
+held_since as (
+    select run_id, id as executor_id, epoch_ms(addTime) as first_added_at
+    from executor_documents semi join (from runs_to_derive where is_piece) using (run_id)
+),
+
 changes as (
-    select run_id, stage_start as moment, 0 as held, rate as used, 1 as running from rates
-    union all select run_id, stage_end, 0, -rate, -1 from rates
-    union all select run_id, added_at, cores, 0, 0 from executors
+    select snapshot_id as run_id, stage_start as moment, 0 as held, rate as used, 1 as running from rates
+    union all select snapshot_id, stage_end, 0, -rate, -1 from rates
+    union all select run_id, least(added_at, first_added_at), cores, 0, 0
+    from executors left join held_since using (run_id, executor_id)
     union all select run_id, removed_at, -cores, 0, 0 from executors
 ),
 
@@ -61,8 +71,8 @@ held as (
         (last.held_ms - first.held_ms) / 1000 as held_core_seconds,
         (last.idle_ms - first.idle_ms) / 1000 as unused_core_seconds
     from timed
-    join timeline as first on (first.run_id, first.moment) = (timed.run_id, stage_start)
-    join timeline as last on (last.run_id, last.moment) = (timed.run_id, stage_end)
+    join timeline as first on (first.run_id, first.moment) = (snapshot_id, stage_start)
+    join timeline as last on (last.run_id, last.moment) = (snapshot_id, stage_end)
 ),
 
 executor_paces as (

@@ -56,7 +56,7 @@ counted as (
     )
 ),
 
--- Delta, and Iceberg before Spark 4, tell Spark nothing about their files.
+-- Delta, Iceberg before Spark 4, and a stream's file sink tell Spark nothing about their files.
 uncounted as (
     select run_id, execution_id, coalesce(min(node_id), 0) as node_id, arg_min(description, node_id) as description
     from writing_stages
@@ -69,8 +69,8 @@ uncounted as (
 named as (
     select
         *,
-        coalesce(format_written(description), if(target.isDelta, 'delta', null)) as table_format,
-        coalesce(written_path(description), table_root(target.targetPath)) as path,
+        coalesce(format_written(description), if(target.isDelta, 'delta', null), sink_format) as table_format,
+        coalesce(written_path(description), table_root(target.targetPath), table_root(sink_path)) as path,
         without_catalog(
             coalesce(
                 nullif(regexp_extract(description, '(?:^Execute \w+|,) ((?:`[^`]+`\.)*`[^`]+`),', 1), ''),
@@ -80,6 +80,8 @@ named as (
         coalesce(own_name, without_catalog(target.targetTable)) as table_name
     from (from counted union all by name from uncounted)
     left join commands using (run_id, execution_id)
+    left join (select run_id, sink_path, 'stream_sink' as sink_format from streams where sink_path is not null)
+        using (run_id)
     where file_count is not null or table_format is not null
 )
 
@@ -95,7 +97,7 @@ select
     table_name,
     path,
     table_format,
-    coalesce(
+    sink_path is not null or coalesce(
         regexp_matches(named.description, ', Append,|^AppendData|^Execute InsertIntoHiveTable .*, false, (true|false), \['), false
     ) as is_append,
     file_count,

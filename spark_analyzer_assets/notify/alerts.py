@@ -20,6 +20,7 @@ from ..warehouse.rows import fetch_column, fetch_records, insert, milestone
 from .floor import is_under_floor, was_under_floor
 from .message import Item, Message, one_line, section
 from .outbox import enqueue, not_yet_announced
+from .overdue import queue_overdue_alerts
 from .wording import problem_item, worsening
 
 _MOST_ITEMS = 10
@@ -67,6 +68,7 @@ def queue_alerts(db: Database, book: RuleBook) -> None:
     """Turns what has been noted into messages. What has been announced is not announced again."""
     with transaction(db):
         _queue_troubles(db, book.settings, fetch_records(db, Trouble, "delete from pending_troubles returning *"))
+    queue_overdue_alerts(db, book)
     # An hour waits until the problems have been brought up to date with it.
     ready = fetch_column(
         db,

@@ -107,7 +107,7 @@ def _coverage(db: Database) -> list[str]:
     (runs,) = fetch(
         db,
         """select count(*) filter (owner is null) as unowned, count(*) filter (job is null) as unidentified
-           from applications where partition_hour >= ?""",
+           from applications where partition_hour >= ? and coalesce(kind = 'application' and ends_run, true)""",
         [since],
     )
     return [

@@ -8,7 +8,7 @@ create or replace temp macro keyed_findings(first_hour, last_hour) as table
 select
     findings.*,
     runs.name as app_name, runs.job, runs.owner, runs.spark_user, runs.started_at, runs.ended_at,
-    runs.is_interactive, runs.url as run_url, coalesce(runs.environment, runs.source) as environment,
+    runs.is_interactive, runs.kind, runs.snapshot_id, runs.url as run_url, coalesce(runs.environment, runs.source) as environment,
     -- An edit moves a call site's line, and must not look like a fix.
     without_line_number(subject_key) as problem_key,
     list_contains(getvariable('table_rules'), rule) and subject_key != 'an unnamed scan' as is_of_table,

@@ -23,9 +23,11 @@ select
     min(ended_at) as first_seen_at,
     min(threshold) as threshold,
     min(stage_count) as fewest_stages,
+    arg_max(kind, ended_at) as kind,
+    bool_and(has_written) as has_always_written,
     coalesce(list(distinct job order by job) filter (job is not null), []) as jobs
 from sightings
-join (select run_id, stage_count from window_runs) using (run_id)
+join (select run_id, stage_count, kind, has_written from window_runs) using (run_id)
 where is_cause
 group by problem_id, rule, environment;
 
@@ -42,10 +44,12 @@ create or replace temp table observations as
 with chances as (
     select problem_id, rule, problem_key, run_id, job
     from (select *, unnest(jobs) as job from followed where not is_of_table)
-    join window_runs using (job, environment)
+    join window_runs using (job, environment, kind)
     where ended_at >= first_seen_at and proves_job_fixed(rule, threshold, duration_seconds, core_seconds, input_bytes)
         -- A run that died before it got to the work proves nothing.
         and last_job_failed is not true and coalesce(3 * stage_count >= fewest_stages, true)
+        -- Nor does a dbt model's look at its table, or a notebook's small query.
+        and not (kind = 'statement' and has_always_written and not has_written)
     union all
     select problem_id, rule, problem_key, run_id, job
     from followed
@@ -85,7 +89,12 @@ from (
     select problem_id, run_id, true as is_found, is_cause, waste, false as has_other_limits
     from sightings semi join followed using (problem_id)
     union all
-    select problem_id, run_id, false, false, 0, has_other_limits from clean
+    select problem_id, run_id, false, false, 0, has_other_limits
+    from clean
+    join window_runs using (run_id)
+    asof left join (select problem_id, ended_at from sightings) as last_seen using (problem_id, ended_at)
+    -- A server or a stream has quiet and busy hours, so only a whole day without the problem says that it has gone.
+    where not is_hour or last_seen.ended_at <= window_runs.ended_at - interval 24 hours
 )
 join window_runs using (run_id);
 

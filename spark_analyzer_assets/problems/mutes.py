@@ -2,10 +2,12 @@
 
 import re
 from datetime import datetime
+from itertools import product
 
 from duckdb import DuckDBPyConnection as Database
 
 from .. import hours
+from ..identity.runs import STREAM_OF
 from ..judging.rule_book import RuleBook
 from ..settings import Settings
 from ..warehouse.records import AttributedFinding
@@ -13,9 +15,13 @@ from .attribution import attributed_findings
 
 
 def mute_reason(settings: Settings, job: str | None, rule: str, subject: str, subject_key: str = "") -> str | None:
-    """A write that is named for its table can be muted by its path too, which is then its key."""
+    """A write that is named for its table can be muted by its path too, which is then its key.
+
+    A stream is muted with the job that runs it.
+    """
     now, names = hours.now(), [subject, subject_key] if re.match(r"\w+:/", subject_key) else [subject]
-    return next((mute.reason for mute in settings.mutes if any(mute.covers(job, rule, n, now) for n in names)), None)
+    cases = list(product({job, job and job.partition(STREAM_OF)[0]}, names))
+    return next((mute.reason for mute in settings.mutes if any(mute.covers(j, rule, n, now) for j, n in cases)), None)
 
 
 def unmuted_findings(
@@ -24,7 +30,7 @@ def unmuted_findings(
     """Worst first. A finding is muted with its run's job, with its problem's, or with its cause."""
     findings, settings = attributed_findings(db, book, first_hour, last_hour, rules), book.settings
     muted = {
-        (finding.run_id, finding.rule, finding.subject)
+        finding.key
         for finding in findings
         if finding.is_declined
         or any(
@@ -32,9 +38,4 @@ def unmuted_findings(
             for job in (finding.job, finding.problem_job)
         )
     }
-    return [
-        finding
-        for finding in findings
-        if (finding.run_id, finding.rule, finding.subject) not in muted
-        and (finding.run_id, finding.cause_rule, finding.cause_subject) not in muted
-    ]
+    return [finding for finding in findings if finding.key not in muted and finding.cause_key not in muted]

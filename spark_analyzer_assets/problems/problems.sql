@@ -2,7 +2,8 @@
 with recent as materialized (
     select
         problem_id, position, findings.*,
-        runs.name as app_name, runs.job, runs.owner, runs.started_at, runs.ended_at, runs.is_interactive
+        runs.name as app_name, runs.job, runs.owner, runs.started_at, runs.ended_at, runs.is_interactive,
+        runs.named_by
     from (
         select problem_id, unnest(recent_finding_rows) as finding_row, generate_subscripts(recent_finding_rows, 1) as position
         from problem_totals
@@ -54,6 +55,10 @@ writers as (
     ) = 1
 ),
 
+run_once as (
+    select job from window_runs where kind = 'statement' and job is not null group by job having count(*) = 1
+),
+
 shared_names as (
     select job from window_runs where job is not null group by job having count(distinct environment) > 1
 )
@@ -65,7 +70,8 @@ select
     writers.name as writer_name,
     if(is_of_table, coalesce(writers.job, 'table:' || totals.problem_key), latest.job) as job,
     if(is_of_table, writers.owner, latest.owner) as owner,
-    latest.is_interactive and not is_of_table as is_interactive,
+    (latest.is_interactive or coalesce(latest.named_by = 'text' and latest.job in (from run_once), false))
+    and not is_of_table as is_interactive,
     if(is_of_table, totals.jobs, null) as reader_jobs,
     coalesce(latest.job in (from shared_names), false) as shares_job_name,
     latest.subject, latest.app_name, latest.started_at as last_run_started_at,

@@ -3,7 +3,8 @@
 create or replace temp table window_runs as
 select
     run_id, job, coalesce(environment, source) as environment, ended_at, core_seconds, duration_seconds, input_bytes,
-    stage_count, last_job_failed, last_job_failed is not true and is_partial is not true as is_comparable
+    stage_count, last_job_failed, last_job_failed is not true and is_partial is not true as is_comparable,
+    coalesce(kind, 'application') as kind, coalesce(is_hour, false) as is_hour, output_bytes > 0 as has_written
 from applications where partition_hour between getvariable('first_hour') and getvariable('as_of');
 
 create or replace temp table window_findings as

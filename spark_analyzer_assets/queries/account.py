@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection as Database
 
+from ..comparing.facts import rows_of
 from ..judging.categories import LABELS, Category
 from ..judging.rule import Rule
 from ..warehouse.records import Application, Finding
@@ -32,7 +33,7 @@ class Account:
 
 
 def account_of(db: Database, run: Application, findings: Sequence[Finding], rules: Mapping[str, Rule]) -> Account:
-    of_run, key = "where partition_hour = ? and run_id = ?", [run.partition_hour, run.run_id]
+    of_run, key = rows_of(run)
     stored = dict(db.execute(f"select category, core_seconds from core_time {of_run}", key).fetchall())
     core_time = {category: stored.get(category, 0.0) for category in LABELS} if stored else {}
     places = fetch_records(

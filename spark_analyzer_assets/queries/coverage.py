@@ -16,13 +16,15 @@ class Coverage:
     failed: int
     # Whatever the window, since a run has no hour until it ends.
     running: int
+    # Also the servers and streams that were analysed while they run.
+    judged: int
 
 
 def coverage(db: Database, start: datetime = datetime.min, end: datetime = datetime.max) -> Coverage:
     within = "partition_hour >= $start and partition_hour < $end"
     counts = db.execute(
         f"""select
-                count(*), count(*) filter (is_partial),
+                count(*) filter (has_ended), count(*) filter (has_ended and is_partial),
                 -- A run that is stored, and only failed to be fetched again, is not missing.
                 (
                     select count(*) from collection_failures
@@ -30,9 +32,15 @@ def coverage(db: Database, start: datetime = datetime.min, end: datetime = datet
                         using (source, origin, app_id, attempt_id)
                     where {within}
                 ),
-                (select count(*) from event_logs where quiet_at is not null)
-                + (select coalesce(sum(running_runs), 0) from sources)
-            from applications where {within}""",
+                (
+                    select count(*) from event_logs
+                    where quiet_at is not null and source not in (select name from sources where running_runs > 0)
+                ) + (select coalesce(sum(running_runs), 0) from sources),
+                count(*)
+            from (
+                select bool_or(coalesce(ends_run, true)) as has_ended, bool_or(is_partial) as is_partial
+                from applications where {within} group by coalesce(whole_run_id, run_id)
+            )""",
         {"start": start, "end": end},
     )
     return Coverage(*counts.fetchall()[0])

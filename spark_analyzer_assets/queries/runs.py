@@ -1,16 +1,24 @@
 """All that is known about single runs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection as Database
 
-from ..comparing.facts import Facts, facts_of
+from ..comparing.facts import Facts, facts_of, rows_of
+from ..judging.rule import Rule
 from ..judging.rule_book import RuleBook
 from ..problems.mutes import unmuted_findings
-from ..warehouse.records import Application, CollectionFailure, Finding, Problem, RuleResult
+from ..warehouse.records import Application, CollectionFailure, Finding, FindingKey, Problem, RuleResult, Workload
 from ..warehouse.rows import fetch_column, fetch_records
+from ..warehouse.whole_runs import open_whole_runs
 from .account import Account, account_of
 from .comparison import Comparison, against_earlier_runs
+
+_TABLES = (
+    *("applications", "workloads", "findings", "rule_results", "memory", "core_time"),
+    *("stages", "sql_executions", "joins", "run_settings", "what_if"),
+)
 
 
 @dataclass(frozen=True)
@@ -29,8 +37,9 @@ class RunReport:
     application: Application
     # Worst first.
     findings: list[Finding]
-    # The rule and subject of each finding that is muted.
-    muted: set[tuple[str, str]]
+    # The key of each finding that is muted.
+    muted: set[FindingKey]
+    workloads: list[Workload]
     results: list[RuleResult]
     memory: list[ProcessMemory]
     account: Account
@@ -43,21 +52,25 @@ class RunReport:
 def run_reports(db: Database, book: RuleBook, app_id: str | None = None) -> list[RunReport]:
     """Of each run with that id, or of all."""
     query = "from applications where coalesce(lower(app_id) = lower(?), true) order by started_at, run_id"
-    return [_report(db, book, run) for run in fetch_records(db, Application, query, [app_id])]
+    with open_whole_runs(db, _TABLES) as public:
+        reports = [report_of(public, book.rules, run) for run in fetch_records(public, Application, query, [app_id])]
+    for report in (report for report in reports if report.findings):
+        span = sorted(finding.partition_hour for finding in report.findings)
+        audible = {finding.key for finding in unmuted_findings(db, book, span[0], span[-1])}
+        report.muted.update(finding.key for finding in report.findings if finding.key not in audible)
+    return reports
 
 
-def _report(db: Database, book: RuleBook, run: Application) -> RunReport:
-    of_run, key = "where partition_hour = ? and run_id = ?", [run.partition_hour, run.run_id]
+def report_of(db: Database, rules: Mapping[str, Rule], run: Application) -> RunReport:
+    """From the tables as they are published."""
+    of_run, key = rows_of(run)
     findings = fetch_records(
-        db, Finding, f"from findings {of_run} order by equivalent_core_seconds desc, rule, subject", key
+        db, Finding, f"from findings {of_run} order by equivalent_core_seconds desc, rule, subject, workload_id", key
     )
-    muted = {(finding.rule, finding.subject) for finding in findings}
-    if findings:
-        audible = unmuted_findings(db, book, run.partition_hour, run.partition_hour)
-        muted -= {(finding.rule, finding.subject) for finding in audible if finding.run_id == run.run_id}
+    workloads = fetch_records(db, Workload, f"from workloads {of_run} order by started_at, workload_id", key)
     results = fetch_records(db, RuleResult, f"from rule_results {of_run} order by rule", key)
     memory = fetch_records(db, ProcessMemory, f"from memory {of_run} order by role", key)
-    account, facts = account_of(db, run, findings, book.rules), facts_of(db, run.run_id)
+    account, facts = account_of(db, run, findings, rules), facts_of(db, run.run_id)
     looking_fixed = fetch_records(
         db,
         Problem,
@@ -66,7 +79,7 @@ def _report(db: Database, book: RuleBook, run: Application) -> RunReport:
         [run.job, run.environment, run.ended_at],
     )
     return RunReport(
-        run, findings, muted, results, memory, account, facts, against_earlier_runs(db, facts), looking_fixed
+        run, findings, set(), workloads, results, memory, account, facts, against_earlier_runs(db, facts), looking_fixed
     )
 
 
@@ -80,5 +93,6 @@ def collection_failures(db: Database, app_id: str | None = None) -> list[Collect
 
 def latest_app_ids(db: Database, name: str) -> list[str]:
     """Of the runs with that name or job."""
-    query = "select app_id from applications where lower(?) in (lower(job), lower(name)) order by ended_at desc limit 3"
+    query = """select app_id from applications where lower(?) in (lower(job), lower(name))
+               group by app_id order by max(ended_at) desc limit 3"""
     return fetch_column(db, query, [name])

@@ -38,7 +38,17 @@ def rule_verdicts(
         db,
         """select rule, count(*) as judged, count(*) filter (outcome = 'found') as found,
                   count(*) filter (outcome = 'unknown') as unseen, mode(reason) filter (outcome = 'unknown') as reason
-           from rule_results where partition_hour between ? and ? group by rule""",
+           from (
+               select rule, first(outcome order by worst_first) as outcome, first(reason order by worst_first) as reason
+               from (
+                   select *, list_position(['found', 'unknown', 'clean'], outcome) as worst_first
+                   from rule_results where partition_hour between $1 and $2
+               )
+               left join (select run_id, whole_run_id from applications where partition_hour between $1 and $2)
+                   using (run_id)
+               group by rule, coalesce(whole_run_id, run_id)
+           )
+           group by rule""",
         span,
     )
     by_rule = {tally.rule: tally for tally in tallies}
@@ -49,12 +59,12 @@ def rule_verdicts(
         if own:
             passed, text = False, _worst(own)
         elif tally:
-            passed, text = _without_findings(tally, seen.analysed)
+            passed, text = _without_findings(tally, seen.judged)
         elif rule not in book.rules:
             passed, text = False, "Not checked: the rule is broken or gone. The check rules_work says more."
         elif not book.limits(book.rules[rule]).enabled:
             passed, text = False, "Not checked: the rule is switched off in the settings."
-        elif seen.analysed:
+        elif seen.judged:
             passed, text = False, "Not checked: the rule is switched off for these Spark applications, or is newer."
         elif seen.failed:
             passed, text = False, f"Not checked: {counted(seen.failed, 'Spark application')} could not be collected."

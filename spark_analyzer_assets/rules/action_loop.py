@@ -27,6 +27,7 @@ RULE = Rule(
     waste="The core time of all passes but one, with the driver's pauses before them.",
     unit="queries",
     limits=LoopLimits,
+    judges=("batch", "stream_host", "statement"),
     needs=("sql", "stages"),
     explains=("driver", "narrow_stages", "other_idle", "repeated_work"),
     sql="""

@@ -28,12 +28,13 @@ def explain(hit: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="driver_bound",
-    detects="For most of the run, no job is running. Shells, notebooks and shared clusters do not count: they "
-    "wait for people, and `idle_cores` covers them.",
+    detects="For most of the run, no job is running. Shells, servers and streams do not count: they wait for "
+    "people or for data, and `idle_cores` and `stream_mostly_empty` cover them.",
     why="The executors wait while one process plans, lists, loops or sleeps.",
     waste="The core time held while no job was running, apart from start-up.",
     unit="share",
     limits=DriverBoundLimits,
+    judges=("batch",),
     needs=("jobs",),
     fires_on_absence=True,
     run_causes=("large_collect", "action_loop"),

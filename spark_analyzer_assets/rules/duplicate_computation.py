@@ -11,7 +11,7 @@ def advise(hit: Row, run: Run) -> str:
     if hit.kind == "preview":
         instead = "count the written table afterwards" if hit.operator == "count" else "look at the written table"
         return f"Remove the {hit.operator}() that comes before {hit.other_place}. If you need it, {instead}."
-    if hit.kind == "rdd":
+    if hit.kind == "rdd" and run.language != "sql":
         return (
             f"Call persist() on the RDD or DataFrame that these actions share, before {hit.first_place}, and "
             "unpersist() after the last of them."
@@ -21,7 +21,7 @@ def advise(hit: Row, run: Run) -> str:
     if run.language == "sql":
         return (
             f"Compute the part that reads {hit.subject} once, with CACHE TABLE shared AS SELECT ..., before "
-            f"{hit.other_place}. Select from that, and run UNCACHE TABLE shared after its last use."
+            f"{hit.other_place or hit.first_place}. Select from that, and run UNCACHE TABLE shared after its last use."
         )
     if hit.operator is None:
         return (
@@ -57,6 +57,7 @@ RULE = Rule(
     waste="The task time of the repeats.",
     unit="seconds",
     limits=DuplicateLimits,
+    judges=("batch", "server", "stream_host", "statement"),
     needs=("sql", "stages"),
     explains=("repeated_work",),
     sql="""
@@ -99,7 +100,10 @@ RULE = Rule(
         join limits using (run_id)
         where len(operators) = 0 and purpose is null and reads_cache is not true and if(
             execution_id is null,
-            run_id in (select run_id from collected_runs where len(unavailable) > 0 or snapshot_version < 2),
+            run_id in (
+                select applications.run_id from applications join collected_runs on collected_runs.run_id = snapshot_id
+                where len(unavailable) > 0 or snapshot_version < 2
+            ),
             input_bytes > 0
         )
         group by run_id, limits.repeated_time

@@ -8,6 +8,8 @@ from ..simulation.trade import can_tell, own_size
 from ..units import format_core_time, format_duration
 
 _LEAST_EXECUTORS = "spark.dynamicAllocation.minExecutors"
+_AUTO_TERMINATION = "spark.databricks.clusterUsageTags.autoTerminationMinutes"
+_IDLE_MINUTES = 20
 
 
 class IdleLimits(Limits):
@@ -17,9 +19,8 @@ class IdleLimits(Limits):
 
 
 def advise(hit: Row, run: Run) -> str:
-    if run.on_databricks and hit.is_interactive:
-        scaling = ", and let it autoscale down to one worker" if can_scale_down_to(run, 1) else ""
-        return f"Shorten the cluster's auto-termination time{scaling}."
+    if run.application.role == "server":
+        return _for_a_server(run)
     if size := smaller_size(run, hit.max_slowdown):
         return resizing(run, size, own_size(run.what_if))
     if not can_tell(run.what_if):
@@ -33,6 +34,20 @@ def advise(hit: Row, run: Run) -> str:
     return f"{why} {_letting_idle_executors_go(run) or _holding_fewer_cores(run, hit.max_slowdown)}"
 
 
+def _for_a_server(run: Run) -> str:
+    if run.on_databricks:
+        minutes = run.number(_AUTO_TERMINATION, -1)
+        steps = (
+            [] if 0 < minutes <= _IDLE_MINUTES else [f"shorten its auto-termination time to {_IDLE_MINUTES} minutes"]
+        )
+        steps += ["let it autoscale down to one worker"] if can_scale_down_to(run, 1) else []
+        return f"For the cluster, {', and '.join(steps) or 'choose a smaller node type'}."
+    sizing = _letting_idle_executors_go(run) or "Give it fewer cores."
+    if run.application.name.lower().startswith("kyuubi"):
+        return f"{sizing} To have an unused engine stop sooner, lower kyuubi.session.engine.idle.timeout."
+    return f"{sizing} If nobody uses it at certain hours, stop it for those."
+
+
 def _letting_idle_executors_go(run: Run) -> str:
     if run.host.larger_worker:
         return "Autoscale the cluster from one worker." if can_scale_down_to(run, 1) else ""
@@ -44,7 +59,7 @@ def _letting_idle_executors_go(run: Run) -> str:
 
 def _holding_fewer_cores(run: Run, most_slowdown: float) -> str:
     longest = (1 + most_slowdown) * run.application.duration_seconds
-    halves = [size for size in run.what_if if size.cores < size.own_cores and size.duration_seconds <= longest]
+    halves = [size for size in run.what_if if 2 * size.cores <= size.own_cores and size.duration_seconds <= longest]
     if can_tell(run.what_if) and halves and run.cores_per_executor > min(run.host.shapes, default=1):
         change = "Choose a node type with" if run.host.larger_worker else "Give each"
         return f"{change} half the cores, which would slow it by under {most_slowdown:.0%}."
@@ -52,8 +67,9 @@ def _holding_fewer_cores(run: Run, most_slowdown: float) -> str:
 
 
 def explain(hit: Row, run: Run) -> Wording:
+    holder = "server" if run.application.role == "server" else "run"
     return Wording(
-        f"In {format_duration(hit.duration_seconds)} the run held {format_core_time(hit.core_seconds)} and left "
+        f"In {format_duration(hit.duration_seconds)} the {holder} held {format_core_time(hit.core_seconds)} and left "
         f"{hit.value:.0%} of them unused (limit {hit.threshold:.0%})."
         + naming_places(hit, "Cores were idle during or before"),
         advise(hit, run),
@@ -63,11 +79,12 @@ def explain(hit: Row, run: Run) -> Wording:
 RULE = Rule(
     name="idle_cores",
     detects="Most of the core time that the run held had no task on it. Each executor counts for its own "
-    "lifetime, so those that dynamic allocation let go do not.",
+    "lifetime, so those that dynamic allocation let go do not. A shared server is judged hour by hour.",
     why="Held cores are paid for, and kept from other jobs, whether they work or not.",
     waste="The core time held, less the time that tasks were on it.",
     unit="share",
     limits=IdleLimits,
+    judges=("batch", "server"),
     needs=("executors", "stages"),
     fires_on_absence=True,
     run_causes=(
@@ -77,15 +94,15 @@ RULE = Rule(
     explains=IDLE,
     sql=f"""
         select
-            run_id, 'the executors' as subject, duration_seconds, core_seconds, busy_core_seconds, is_interactive,
-            places, place_wastes,
-            limits.max_slowdown,
-            1 - busy_core_seconds / core_seconds as value, limits.idle_share as threshold,
-            core_seconds - busy_core_seconds as wasted_core_seconds
-        from applications
+            run_id, 'the executors' as subject, duration_seconds, places, place_wastes, limits.max_slowdown,
+            runs.core_seconds - runs.busy_core_seconds as wasted_core_seconds,
+            runs.core_seconds + lent_core_seconds as core_seconds,
+            runs.busy_core_seconds + lent_core_seconds as busy_core_seconds,
+            wasted_core_seconds / (runs.core_seconds + lent_core_seconds) as value, limits.idle_share as threshold
+        from applications as runs
         join limits using (run_id)
         left join {costliest_places("idle_core_seconds + pause_before_core_seconds")} using (run_id)
-        where duration_seconds > limits.min_duration and core_seconds > 0 and value > threshold
+        where duration_seconds > limits.min_duration and runs.core_seconds > 0 and value > threshold
     """,
     explain=explain,
     tracking=Tracking(revise=size_over_recent_runs),

@@ -46,6 +46,7 @@ RULE = Rule(
     waste="The core time left idle on the cores that the stages had no task for.",
     unit="seconds",
     limits=ParallelismLimits,
+    judges=("batch", "server", "stream_host", "statement"),
     needs=("stages",),
     stage_causes=("schema_inference",),
     explains=("narrow_stages",),

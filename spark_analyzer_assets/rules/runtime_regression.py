@@ -29,12 +29,14 @@ def explain(hit: Row, run: Run) -> Wording:
     ]
     steps = dict.fromkeys(_STEPS[reason.kind] for reason in reasons if reason.kind in _STEPS)
     changes = "; ".join(reason.text for reason in reasons)
+    command = shlex.join(["spark-analyzer", "compare", hit.usual_app_id, run.application.app_id])
     return Wording(
         f"The run took {format_duration(hit.value)}, against a median of {format_duration(hit.median_seconds)} "
         f"(limit {format_duration(hit.threshold)}). "
         + (f"What changed: {changes}." if changes else "Its input and settings are as before."),
-        f"{' '.join(steps) or 'Check how busy the cluster was.'} For more, run: "
-        + shlex.join(["spark-analyzer", "compare", hit.usual_app_id, run.application.app_id]),
+        (" ".join(steps) or "Check how busy the cluster was.")
+        # That command takes whole runs.
+        + ("" if run.application.kind == "statement" else f" For more, run: {command}"),
     )
 
 
@@ -45,6 +47,7 @@ RULE = Rule(
     waste="The core time held beyond the job's median, less what the run's other findings already count.",
     unit="seconds",
     limits=RegressionLimits,
+    judges=("batch", "statement"),
     reads_history=True,
     # A job that stays slow becomes its own yardstick, and that is no fix.
     tracking=Tracking(proof="duration_seconds <= threshold"),

@@ -40,8 +40,9 @@ RULE = Rule(
             limits.ratio as threshold, sum(slow_executor_seconds) as added_seconds,
             added_seconds + sum(straggler_core_seconds) as wasted_core_seconds
         from stages
-        join (select run_id, executor_id as slow_executor_id, executor_id, host from executors)
-            using (run_id, slow_executor_id)
+        join (select run_id, snapshot_id from applications) using (run_id)
+        join (select run_id as snapshot_id, executor_id as slow_executor_id, executor_id, host from executors)
+            using (snapshot_id, slow_executor_id)
         join limits using (run_id)
         where slow_executor_ratio > limits.ratio
         group by run_id, host, threshold, limits.lost_time

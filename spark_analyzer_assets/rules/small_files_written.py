@@ -1,8 +1,10 @@
+import math
+
 from ..judging import Bytes, Limits, Number, Row, Rule, Run, Seconds, Tracking, Wording, limit
 from ..judging.blind_spots import UNRECOGNISED_WRITES
 from ..judging.dialect import before_the_write, column_names, repartition
 from ..judging.remedies import file_count_for
-from ..platforms.formats import DELTA, DELTA_OPTIMIZED_WRITES, ICEBERG, table_identifier
+from ..platforms.formats import DELTA, DELTA_OPTIMIZED_WRITES, ICEBERG, STREAM_SINK, table_identifier
 from ..units import counted, format_size
 
 # Of a run's reasons the first in the alphabet is kept, so this one hides no other.
@@ -15,11 +17,26 @@ class SmallWriteLimits(Limits):
     cost_per_file: Seconds = limit("200ms", "For the waste: the most that writing one file is taken to cost.")
 
 
+def _fewer_files_from_a_stream(write: Row, run: Run) -> str:
+    partitions = max(round(write.most_partitions or 1), 1)
+    changes = []
+    if write.fewest_files > 1.5 * partitions * write.write_count:
+        gathering = "a repartition by the partition columns" if partitions > 1 else "coalesce(1)"
+        changes.append(f"add {gathering} before the write")
+    # Long enough to stay under the limit in an hour, or to fill a file.
+    filling_seconds = 2 * write.threshold * partitions * run.application.duration_seconds / max(write.file_bytes, 1)
+    minutes = math.ceil(min(3600 * partitions / max(write.most_files, 1), filling_seconds) / 60)
+    if 60 * minutes > 1.5 * run.application.duration_seconds / write.write_count or not changes:
+        changes.append(f'use trigger(processingTime="{counted(minutes, "minute")}")')
+    advice = f"In the streaming query, {' and '.join(changes)}."
+    return advice if write.table_format == STREAM_SINK.name else f"{advice} Then compact what is there."
+
+
 def advise(write: Row, run: Run) -> str:
     files, partitions = file_count_for(write.file_bytes), write.partition_count or 0
     place = before_the_write(run.language)
     if write.write_count > 1 and write.is_of_stream:
-        return "Give the streaming query a longer trigger, so that each batch writes more, and compact what is there."
+        return _fewer_files_from_a_stream(write, run)
     if write.write_count > 1:
         return (
             f"Gather the rows of all {write.write_count:,} appends, and write them once: "
@@ -65,8 +82,8 @@ def explain(write: Row, run: Run) -> Wording:
 RULE = Rule(
     name="small_files_written",
     detects="One write, or many appends to one path, make many files that are small on average. "
-    "Where Spark does not count them, as for Delta "
-    "and Iceberg, each task that wrote counts as one.",
+    "A streaming query's are counted hour by hour. Where Spark does not count them, as for Delta, Iceberg "
+    "and a stream's file sink, each task that wrote counts as one.",
     why="Each file costs a create and a commit now, and an open for every reader from then on.",
     waste="The share of the stage's task time that Spark's own cost model gives to opening files (4 MiB each), "
     "up to `cost_per_file` for each file. What readers lose is under `small_files_read`.",
@@ -92,7 +109,7 @@ RULE = Rule(
                     sum(fewest_files) over pool as fewest_files, sum(file_bytes) over pool as file_bytes,
                     sum(task_seconds) over pool as task_seconds
                 ),
-                count(*) over pool as write_count
+                count(*) over pool as write_count, max(partition_count) over pool as most_partitions
             from pooled
             window pool as (partition by run_id, subject, alone)
             qualify row_number() over (pool order by execution_id, node_id) = 1
@@ -100,6 +117,7 @@ RULE = Rule(
 
         select
             summed.* exclude (alone), file_bytes / fewest_files as value, limits.mean_size as threshold,
+            limits.files as most_files,
             (run_id, stage_id) in (select (run_id, stage_id) from stages where shuffle_read_bytes > 0)
                 as follows_a_shuffle,
             least(fewest_files * limits.cost_per_file, task_seconds / (1 + value / (4 * 1024 * 1024)))
@@ -114,7 +132,9 @@ RULE = Rule(
         anti join (from writes where file_bytes is not null) using (run_id, execution_id)
         where output_bytes > 0 and status = 'COMPLETE'
         union all
-        select run_id, '{UNCOUNTED}' from writes where file_count is null
+        select run_id, '{UNCOUNTED}' from writes
+        -- Each task of a file sink writes one file, unless the sink is partitioned.
+        where file_count is null and table_format is distinct from '{STREAM_SINK.name}'
         union all
         select run_id, format('query {{}} has no recorded end, so its metrics may be missing', execution_id)
         from sql_executions

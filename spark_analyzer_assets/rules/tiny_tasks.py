@@ -36,6 +36,7 @@ RULE = Rule(
     waste="The core time left idle during the stage, up to 50 ms for each task.",
     unit="seconds",
     limits=TinyTaskLimits,
+    judges=("batch", "server", "stream_host", "statement"),
     needs=("stages", "tasks"),
     stage_causes=("small_files_read", "small_files_written", "excessive_partition_scan"),
     explains=("other_idle",),

@@ -26,6 +26,7 @@ RULE = Rule(
     waste="The stage's task time if a count or CACHE TABLE ran only to fill it. Otherwise a tenth of that is assumed.",
     unit="seconds",
     limits=UnusedCacheLimits,
+    judges=("batch",),
     needs=("stages", "lineage"),
     fires_on_absence=True,
     sql=f"""

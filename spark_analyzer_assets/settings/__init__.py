@@ -57,6 +57,10 @@ class Prices(Section):
         """How much memory costs as much as a core, so that both kinds of waste can be ranked together."""
         return self.core_hour / self.gib_hour if self.core_hour and self.gib_hour else 8.0
 
+    def equivalent(self, core_seconds: float, gib_hours: float) -> float:
+        """Both as core-seconds."""
+        return core_seconds + gib_hours * 3600 / self.gib_per_core
+
     def cost(self, equivalent_core_seconds: float) -> float | None:
         return None if self.core_hour is None else equivalent_core_seconds / 3600 * self.core_hour
 

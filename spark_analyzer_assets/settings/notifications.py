@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from .fields import (
     BaseUrl,
+    Decimal,
     HomePath,
     Interval,
     LongInterval,
@@ -90,6 +91,9 @@ class AlertSettings(Section):
     min_severity: Annotated[Literal["warning", "critical"], Lowercase] = "warning"
     max_age: LongInterval = typed("24h")
     source_quiet_after: LongInterval = typed("24h")
+    overdue_ratio: Decimal = 3
+    overdue_after: Interval = typed("15m")
+    overdue_earlier_runs: int = Field(5, ge=1)
 
 
 class DigestSettings(Section):

@@ -32,6 +32,7 @@ class SourceSettings(Section):
     environment: str | None = Field(None, min_length=1)
     link_url: BaseUrl | None = None
     fetch: Annotated[Fetch, Lowercase] = "logs"
+    read_running: bool = True
     auth: Auth | None = None
     headers: dict[str, str | Secret] = {}
     ca_bundle: HomePath | None = None

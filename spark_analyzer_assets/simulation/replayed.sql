@@ -1,7 +1,7 @@
 -- What the replay needs of each run that is whole. Times are seconds from the run's start.
 with timed as (
     select
-        run_id, stage_id, stages.cores_per_task,
+        runs.run_id, stage_id, stages.cores_per_task,
         greatest(epoch(stages.started_at - runs.started_at), 0) as submitted,
         greatest(epoch(stages.ended_at - runs.started_at), submitted) as ended,
         least(greatest((taskTiming.firstLaunch - epoch_ms(runs.started_at)) / 1000, submitted), ended) as first_launch,
@@ -12,11 +12,12 @@ with timed as (
         least(greatest(taskTiming.slowestMs[-1] / 1000, max_task_ms / 1000, total / tasks), total) as longest,
         coalesce(min_task_ms, 0) / 1000 as shortest, coalesce(median_task_ms, 0) / 1000 as median
     from stages
-    join applications as runs using (run_id)
     join (
         select run_id, stageId as stage_id, attemptId as stage_attempt, taskTiming, executorDeserializeTime
         from stage_documents
     ) using (run_id, stage_id, stage_attempt)
+    join (from runs_to_derive where not is_piece) as workloads using (run_id)
+    join applications as runs on runs.run_id = workloads.snapshot_id
     where tasks > 0
 ),
 

@@ -16,21 +16,21 @@ MAX_DESCRIPTION_CHARS = 1_000
 class ExecutionEncoder:
     """Encodes one run's executions, with their text cut to size and free of secrets."""
 
-    def __init__(self, privacy: Privacy) -> None:
+    def __init__(self, privacy: Privacy, plan_chars: int = 0) -> None:
         self._privacy = privacy
-        self._plan_chars_left = MAX_RUN_PLAN_CHARS
+        self.plan_chars = plan_chars
 
     def encode(self, execution: Execution) -> msgspec.Raw:
         # Before the filter, which hides a command's options, and so its path.
-        execution.write_target = write_target(execution)
-        room = max(0, min(MAX_PLAN_CHARS, self._plan_chars_left))
+        execution.write_target = execution.write_target or write_target(execution)
+        room = max(0, min(MAX_PLAN_CHARS, MAX_RUN_PLAN_CHARS - self.plan_chars))
         is_cut = len(execution.plan_description) > room
         execution.plan_description = execution.plan_description[: room + MARGIN_CHARS]
         execution.description = clipped(execution.description, MAX_DESCRIPTION_CHARS + MARGIN_CHARS)
         execution.modified_configs = self._privacy.settings(execution.modified_configs)
         filter_execution(execution, self._privacy)
         execution.plan_description = execution.plan_description[:room] + ("... [cut]" if is_cut else "")
-        self._plan_chars_left -= len(execution.plan_description)
+        self.plan_chars += len(execution.plan_description)
         execution.description = clipped(execution.description, MAX_DESCRIPTION_CHARS)
         for node in execution.nodes:
             node.desc = clipped(node.desc, MAX_NODE_CHARS)
@@ -41,15 +41,19 @@ class ExecutionEncoder:
         return msgspec.Raw(msgspec.json.encode(execution))
 
 
-def filter_execution(execution: Execution, privacy: Privacy) -> None:
-    """Hides the secrets in all of an execution's text, in place."""
-    is_all_secret = (
+def is_all_secret(execution: Execution) -> bool:
+    return (
         sets_a_value(execution.plan_description[:2000])
         or any(sets_a_value(node.node_name) for node in execution.nodes[:3])
         # The query that works out a variable's value is an execution of its own, under the same description.
         or sets_a_variable(execution.description)
     )
-    execution.plan_description = HIDDEN if is_all_secret else without_plan_options(execution.plan_description)
+
+
+def filter_execution(execution: Execution, privacy: Privacy) -> None:
+    """Hides the secrets in all of an execution's text, in place."""
+    hides_all = is_all_secret(execution)
+    execution.plan_description = HIDDEN if hides_all else without_plan_options(execution.plan_description)
     for node in execution.nodes:
-        node.desc = HIDDEN if is_all_secret else without_plan_options(node.desc)
+        node.desc = HIDDEN if hides_all else without_plan_options(node.desc)
     privacy.filter_document(execution)

@@ -1,6 +1,7 @@
 """A folder of event logs as a source: local, or at any fsspec address."""
 
 import hashlib
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from posixpath import basename
@@ -12,6 +13,7 @@ from .. import hours
 from ..redaction import without_secrets
 from ..settings.fields import Secret
 from ..settings.sources import CollectSettings, SourceSettings
+from .event_log.checkpoint import Following
 from .event_log.layout import Log, group_into_logs
 from .event_log.reader import ReadOptions, read_stored
 from .failures import RunUnreadable, SourceUnavailable
@@ -82,12 +84,13 @@ class LogFolder:
     def entries_before(self, start: datetime) -> list[SourceEntry]:
         return [entry for entry, _ in self._logs().values() if entry.updated_at + _CLOCK_MARGIN < start]
 
-    def fetch(self, entry: SourceEntry) -> list[PackedSnapshot]:
+    def fetch(self, entry: SourceEntry, following: Following | None = None) -> list[PackedSnapshot]:
         if entry.error:
             raise RunUnreadable(entry.error)
         filesystem, root = self._location
+        options = replace(self._options, following=following)
         try:
-            return self._call(read_stored, filesystem, self._logs()[entry.origin][1], self._options)
+            return self._call(read_stored, filesystem, self._logs()[entry.origin][1], options)
         except RunUnreadable:
             raise
         except Exception as error:

@@ -151,7 +151,7 @@ class Privacy:
         self._kept = re.compile("|".join(fnmatch.translate(pattern) for pattern in patterns), re.I)
         self._verdicts: dict[str, bool] = {}
         # Most texts are names of operators and metrics, which repeat endlessly.
-        self._cached_text = lru_cache(maxsize=20_000)(self._text)
+        self._cached_text = lru_cache(maxsize=20_000)(self.text)
 
     def keeps(self, key: str) -> bool:
         if key not in self._verdicts:
@@ -170,7 +170,7 @@ class Privacy:
 
     def short_text(self, text: str, limit: int) -> str:
         """Filtered a little past where it is cut, because half a secret may not be recognised."""
-        return clipped(self._text(clipped(text, limit + MARGIN_CHARS)), limit)
+        return clipped(self.text(clipped(text, limit + MARGIN_CHARS)), limit)
 
     def filter_document(self, document: Struct) -> None:
         """Filters every text in a part of a snapshot, so that a field added later cannot be forgotten."""
@@ -180,12 +180,12 @@ class Privacy:
                 setattr(
                     document,
                     name,
-                    self._cached_text(value) if len(value) < _MAX_SHORT_TEXT_CHARS else self._text(value),
+                    self._cached_text(value) if len(value) < _MAX_SHORT_TEXT_CHARS else self.text(value),
                 )
             elif value:
                 setattr(document, name, self._filtered(value))
 
-    def _text(self, text: str) -> str:
+    def text(self, text: str) -> str:
         return without_secrets(text, self.keeps)
 
     def _filtered(self, value: Any) -> Any:
@@ -198,4 +198,4 @@ class Privacy:
                 self._cached_text(key): setting_without_secrets(key, item) if isinstance(item, str) else item
                 for key, item in value.items()
             }
-        return self._text(value) if isinstance(value, str) else value
+        return self.text(value) if isinstance(value, str) else value

@@ -15,7 +15,7 @@ from .privacy import Privacy
 
 # Until the year 2200, so that a damaged number cannot overflow a timestamp.
 EpochMs = Annotated[int, Meta(ge=0, lt=7_258_118_400_000)]
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 Part = Literal[
     "jobs", "stages", "tasks", "sql", "executors", "environment",
     "lineage", "task_timing", "resources", "job_groups", "statements", "streams",
@@ -39,6 +39,18 @@ class Gap(Document):
     reason: str
 
 
+class Piece(Document):
+    """Says that a snapshot is one hour of a long-lived run. Its application ends where the piece does."""
+
+    start_time_epoch: int
+    kind: Literal["whole hour", "so far", "last"]
+    is_first: bool = False
+    # Task time spent in it on work that ends later, less that which its own work spent earlier.
+    carried_task_ms: int = 0
+    # When the earliest of the work that ends later began.
+    busy_since: int | None = None
+
+
 class Application(Document):
     id: str
     attempt_id: str
@@ -53,6 +65,9 @@ class Application(Document):
     # Parts that the route never gives. Unlike a gap, they do not make the run partial.
     unavailable: list[Gap] = []
     exit_code: int | None = None
+    piece: Piece | None = None
+    # Whether it has had statements, which an hour's piece may not.
+    is_server: bool = False
 
     @property
     def started_at(self) -> datetime:
@@ -61,6 +76,11 @@ class Application(Document):
     @property
     def ended_at(self) -> datetime:
         return hours.from_epoch_ms(self.end_time_epoch)
+
+    @property
+    def hour(self) -> datetime:
+        is_on_the_hour = self.piece is not None and self.piece.kind == "whole hour"
+        return hours.hour_of(hours.from_epoch_ms(self.end_time_epoch - is_on_the_hour))
 
 
 class Job(Document):
@@ -279,6 +299,16 @@ class Environment(Document):
     resource_profiles: list[ResourceProfile] = []
 
 
+class Recurrence(Document):
+    """What a statement has in common with its other runs. It is taken from all of its text, before that is cut."""
+
+    # Such as "insert into mart.orders".
+    action: str
+    digest: str
+    dbt_model: str | None = None
+    is_sql: bool = False
+
+
 class Statement(Document):
     """An operation of a Thrift, Kyuubi or Connect server."""
 
@@ -292,6 +322,7 @@ class Statement(Document):
     start_time: int
     end_time: int | None = None
     has_failed: bool = False
+    recurrence: Recurrence | None = None
 
 
 class StreamBatch(Document):
@@ -305,6 +336,16 @@ class StreamBatch(Document):
     late_rows: int = 0
     # Such as Kafka's maxOffsetsBehindLatest, summed over the sources.
     source_metrics: dict[str, float] = {}
+    removed_state_rows: int = 0
+
+    @property
+    def total_ms(self) -> int:
+        return self.duration_ms.get("triggerExecution", 0)
+
+    @property
+    def has_run(self) -> bool:
+        """Before Spark 3.5, a trigger that finds nothing to do is reported as a batch too."""
+        return "addBatch" in self.duration_ms
 
 
 class Stream(Document):
@@ -320,6 +361,19 @@ class Stream(Document):
     idle_events: int = 0
     has_ended: bool = False
     error_message: str | None = None
+    # Its end has no time of its own, so this is that of the next event.
+    end_time: int | None = None
+    # The rest covers all of its run, also in one hour's piece.
+    last_batch_id: int = -1
+    state_operators: list[str] = []
+    has_watermark: bool = False
+    has_removed_state: bool = False
+    # What event_log/triggers.py counts.
+    last_batch_end: int = 0
+    last_trigger: int = 0
+    regular_gaps: int = 0
+    irregular_gaps: int = 0
+    common_gap_seconds: int = 0
 
 
 class Snapshot(Document):
@@ -347,6 +401,11 @@ class PackedSnapshot(Struct):
     zstd_json: bytes
     # Tells apart two runs that have one id, as Databricks clusters do that start in the same second.
     cluster_id: str
+    is_running: bool = False
+    # Whether the read went on from a checkpoint, and so has all that the read before it had.
+    is_resumed: bool = False
+    # On the last snapshot of a run that may go on.
+    checkpoint: bytes | None = None
 
 
 def pack(snapshot: Snapshot, privacy: Privacy) -> PackedSnapshot:

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from .. import hours
 from ..settings.sources import SourceSettings
+from .event_log.checkpoint import Following
 from .snapshot import PackedSnapshot
 
 # The version of an entry that stands for a folder which could not be listed.
@@ -65,5 +66,5 @@ class Source(Protocol):
     def entries_before(self, start: datetime) -> list[SourceEntry]:
         """What `listing` leaves out for being older than `start`."""
 
-    def fetch(self, entry: SourceEntry) -> list[PackedSnapshot]:
+    def fetch(self, entry: SourceEntry, following: Following | None = None) -> list[PackedSnapshot]:
         """Raises RunUnreadable if this one entry cannot be read."""

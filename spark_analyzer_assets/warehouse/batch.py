@@ -5,7 +5,7 @@ where it always means the batch. Names of other tables, and those written `wareh
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime
 
 import duckdb
@@ -15,17 +15,22 @@ from .tables import METRIC_TABLES
 
 
 @contextmanager
-def open_batch(db: Database) -> Iterator[Database]:
-    """The warehouse's connection sees the batch's tables as `batch.NAME`."""
-    db.execute("attach ':memory:' as batch")
+def attached_in_memory(db: Database, name: str) -> Iterator[Database]:
+    """A connection that looks for a table in a new, empty database first, and then in the warehouse."""
+    db.execute(f"attach ':memory:' as {name}")
     try:
-        with db.cursor() as batch:
-            batch.execute("set search_path = 'batch.main,warehouse.main'; set enable_progress_bar = false")
-            yield batch
+        with db.cursor() as cursor:
+            cursor.execute(f"set search_path = '{name}.main,warehouse.main'; set enable_progress_bar = false")
+            yield cursor
     finally:
         # After a fatal error, that error is the one to report.
         with suppress(duckdb.FatalException):
-            db.execute("detach batch")
+            db.execute(f"detach {name}")
+
+
+def open_batch(db: Database) -> AbstractContextManager[Database]:
+    """The warehouse's connection sees the batch's tables as `batch.NAME`."""
+    return attached_in_memory(db, "batch")
 
 
 def fill_batch(

@@ -7,9 +7,11 @@ from duckdb import DuckDBPyConnection as Database
 from .. import hours
 from . import schema
 from .connection import Warehouse
+from .published_schema import published_tables
 from .rows import fetch_value, reach_milestone
 from .tables import TABLES
 from .upgrades import remove_database
+from .whole_runs import public_query
 
 
 def _write_ahead_log(database: Path) -> Path:
@@ -41,11 +43,11 @@ def _copy(db: Database, draft: Path, detail_hours: int) -> dict[str, int]:
     counts = {}
     db.begin()
     for table in (name for name, declared in TABLES.items() if declared.published):
-        query = f"create table published.{table} as from warehouse.main.{table}"
+        query = f"create table published.{table} as from ({public_query(table)})"
         if TABLES[table].published == "in full":
             counts[table] = fetch_value(db, query)
         else:
             counts[table] = fetch_value(db, f"{query} where partition_hour >= ?", [since])
-        db.execute(schema.comment_statements(schema.tables()[table], "published"))
+        db.execute(schema.comment_statements(published_tables()[table], "published"))
     db.execute("commit; checkpoint published; detach published")
     return counts

@@ -2,11 +2,21 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 FIXED = "fixed"
 # Its limit was changed, and the job is under the new one. Nothing was proven or saved.
 WITHIN_LIMIT = "within_limit"
+# A server, or a run that is there for its streams, is an application row that mostly waits for others' work.
+WorkloadRole = Literal["batch", "server", "stream_host", "statement", "stream"]
+# Its workload, rule and subject.
+FindingKey = tuple[str, str | None, str | None]
+_ROLES: dict[str | None, WorkloadRole] = {
+    "statements": "server",
+    "streams": "stream_host",
+    "statement": "statement",
+    "stream": "stream",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +63,38 @@ class Application(OfRun):
     identified_with: str | None
     startup_core_seconds: float | None = None
     failure: str | None = None
+    gib_hours: float | None = None
+    cost: float | None = None
+    is_running: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredWorkload(Application):
+    """A row of applications as the warehouse has it, where run_id names the workload."""
+
+    kind: str | None = None
+    snapshot_id: str | None = None
+    hosts: str | None = None
+    lent_core_seconds: float | None = None
+    is_sql: bool | None = None
+
+    @property
+    def role(self) -> WorkloadRole:
+        return _ROLES.get(self.hosts or self.kind, "batch")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workload(OfRun):
+    workload_id: str
+    kind: str
+    job: str | None
+    owner: str | None
+    spark_user: str
+    started_at: datetime
+    ended_at: datetime
+    core_seconds: float
+    gib_hours: float | None
+    cost: float | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +120,16 @@ class Finding(OfRun):
     wasted_cost: float | None = None
     cause_rule: str | None = None
     cause_subject: str | None = None
+    # Only where run_id names the whole run.
+    workload_id: str | None = None
+
+    @property
+    def key(self) -> FindingKey:
+        return self.workload_id or self.run_id, self.rule, self.subject
+
+    @property
+    def cause_key(self) -> FindingKey:
+        return self.workload_id or self.run_id, self.cause_rule, self.cause_subject
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +137,7 @@ class AttributedFinding(Finding):
     """A finding with its run, and the problem that it belongs to."""
 
     app_name: str
+    kind: str | None
     job: str | None
     spark_user: str
     ended_at: datetime

@@ -26,6 +26,7 @@ def prune(db: Database, storage: StorageSettings, log_paths: Mapping[str, list[s
         # Nothing reads these after the problems' window. Tickets are kept for good.
         for table, column in (("outbox", "queued_at"), ("announced", "announced_at")):
             removed[table] = fetch_value(db, f"delete from {table} where {column} < ?", [now - storage.keep_history])
+        db.execute("delete from open_runs where read_at < ?", [now - storage.keep_snapshots])
         db.execute(
             """delete from problem_ids where claimed_at < ?
                and problem_id not in (select problem_id from problems union select problem_id from tickets)""",

@@ -29,7 +29,7 @@ class Table:
     name: str
     # For the Dagster UI, where "run" and "job" mean Dagster's own. Tables without one are no assets.
     purpose: str | None
-    step: Literal["collect", "metrics", "findings", "fleet"]
+    step: Literal["collect", "metrics", "findings", "fleet", "publish"]
     # The setting in [storage] that says how long its hours are kept.
     kept_for: Literal["keep_snapshots", "keep_detail", "keep_history"] | None
     published: Literal["in full", "recent hours"] | None
@@ -71,6 +71,20 @@ _TABLES = (
         "Each Spark application's settings, so that advice names only what would change something.",
         step="metrics",
         kept_for="keep_history",
+        published="recent hours",
+    ),
+    Table(
+        "streams",
+        "Each Structured Streaming query's trigger, sink and kind of state, hour by hour.",
+        step="metrics",
+        kept_for="keep_detail",
+        published="recent hours",
+    ),
+    Table(
+        "stream_batches",
+        "The progress that streaming queries reported, in which rules look for a growing backlog or state.",
+        step="metrics",
+        kept_for="keep_detail",
         published="recent hours",
     ),
     Table(
@@ -171,8 +185,8 @@ _TABLES = (
             (
                 Agreement(
                     "it has the tasks that were collected",
-                    "task_count",
-                    _of_run("collected_runs", "max(task_count)"),
+                    "(select sum(task_count) from applications as other where other.snapshot_id = this.snapshot_id)",
+                    "(select max(task_count) from collected_runs as other where other.run_id = this.snapshot_id)",
                     is_exact=True,
                 ),
                 Agreement(
@@ -187,7 +201,7 @@ _TABLES = (
                 Agreement(
                     "it held its executors' cores",
                     _of_run("executors", "sum(cores * lifetime_seconds)"),
-                    "core_seconds",
+                    "core_seconds + lent_core_seconds",
                 ),
                 Agreement("its pauses fit in its duration", "driver_only_seconds", "duration_seconds"),
                 Agreement(
@@ -242,6 +256,8 @@ _TABLES = (
         kept_for=None,
         published="in full",
     ),
+    Table("workloads", None, "publish", None, "in full"),
+    Table("running_applications", None, "publish", None, "in full"),
 )
 
 TABLES = {table.name: table for table in _TABLES}

@@ -16,6 +16,7 @@ PROOFS = HERE / "proofs"
 EVERYDAY = HERE / "everyday"
 SIZES = HERE / "sizes"
 SESSIONS = HERE / "sessions"
+STREAMS = HERE / "streams"
 ON_PLATFORMS = [HERE / name for name in ("lakehouse", "comet", "yarn")]
 PLANTED_COUNT = 26
 EXPECTED = list(csv.DictReader((HERE / "planted.csv").read_text().splitlines()))

@@ -20,7 +20,7 @@ from tests.pipeline.test_commands import command
 pytestmark = pytest.mark.on_disk
 
 SPILLING = RECORDED / "spilling_sort.zstd"
-NAMES_THE_SOURCE = ("run_id", "source", "is_muted")
+NAMES_THE_SOURCE = ("run_id", "workload_id", "source", "is_muted")
 
 
 def explained(fleet, target, *flags):
@@ -37,16 +37,19 @@ def test_it_gives_the_pipelines_findings_for_every_log(tmp_path):
     for folder in (PLANTED, RECORDED, SESSIONS):
         shutil.copytree(folder, pipeline.logs, dirs_exist_ok=True)
     pipeline.analyse()
-    # One at a time for each kind of log and codec. The many recorded ones are quicker together.
-    logs = [log.path for log in group_into_logs(str(file) for file in PLANTED.rglob("*") if file.is_file())]
+    # One alone for each kind of log and codec. The others are quicker together.
+    planted = group_into_logs(str(file) for file in PLANTED.rglob("*") if file.is_file())
+    logs = {log.path.rpartition(".")[2]: log.path for log in planted}.values()
     stored = {}
-    for finding in pipeline.query("from findings order by equivalent_core_seconds desc, rule, subject"):
+    for finding in pipeline.query("from findings order by equivalent_core_seconds desc, rule, subject, run_id"):
         finding.partition_hour = f"{finding.partition_hour:%FT%T}Z"
         stored.setdefault(finding.app_id, []).append(comparable(vars(finding)))
     alone = {
-        run["app_id"]: run["findings"] for log in [*logs, RECORDED, SESSIONS] for run in explained(without_runs, log)
+        run["app_id"]: run["findings"]
+        for log in [PLANTED, *logs, RECORDED, SESSIONS]
+        for run in explained(without_runs, log)
     }
-    assert len(alone) == pipeline.values("select count(*) from applications")[0] > 50
+    assert len(alone) == pipeline.values("select count(distinct app_id) from applications")[0] > 50
     assert {app_id: list(map(comparable, found)) for app_id, found in alone.items() if found} == stored
 
 

@@ -195,3 +195,18 @@ def test_a_problem_of_a_call_site_hands_its_ticket_to_a_place_and_nothing_opens_
     assert desk.values(f"select job, {PLACE}, mute_reason is not null from problems order by all") == [
         (job, f"{WINDOW}{target}", job == "declined") for job in ("declined", "ranks") for target in "ab"
     ]
+
+
+def test_a_streams_problem_and_ticket_pass_from_its_job_to_its_query(tmp_path, monkeypatch):
+    monkeypatch.setenv("TEST_JIRA_TOKEN", TOKEN)
+    with StandIn("cloud") as jira:
+        desk, owned = Desk(tmp_path, jira, on_disk=True), {"spark.analyzer.owner": "payments"}
+        desk.set_up("min_weekly_core_hours = 0\nmin_runs = 1\n[rules.small_files_written]\nfiles = 1")
+        desk.add("stream", HOUR + timedelta(minutes=10), name="web", settings=owned)
+        Release(VERSION_2, tmp_path / "release").commands(desk, "run", "tickets --apply")
+        ((problem_id, ticket, *_),) = stored(desk.home.warehouse_file, PROBLEMS)
+        desk.add("stream", HOUR + timedelta(minutes=20), name="web", settings=owned)
+        assert ticket and command(desk, "run").exit_code == 0
+    assert desk.values("select problem_id, job, status from problems where ticket = ?", ticket) == [
+        (problem_id, "web > clicks_foreach", "new")
+    ]

@@ -11,6 +11,7 @@ from spark_analyzer_assets.errors import AnalyzerError
 from spark_analyzer_assets.metrics.expectations import read_samples, unmet_expectations
 from spark_analyzer_assets.warehouse import records, schema
 from spark_analyzer_assets.warehouse.publish import publish
+from spark_analyzer_assets.warehouse.published_schema import published_tables
 from spark_analyzer_assets.warehouse.retention import prune
 from tests.table_comparison import contents
 
@@ -176,4 +177,5 @@ def test_the_expectations_catch_tables_that_disagree_in_their_hour_alone(stored,
     ],
 )
 def test_a_record_has_its_tables_columns(record, table):
-    assert set(record.__dataclass_fields__) == {c.name for c in schema.tables()[table].columns} - {"daily_waste"}
+    columns = (schema.tables() | published_tables())[table].columns
+    assert set(record.__dataclass_fields__) == {c.name for c in columns} - {"daily_waste"}

@@ -60,6 +60,7 @@ OPTIONAL = {
     "spark.sql.files.maxPartitionBytes": sizes(1, 1024),
     **dict.fromkeys([MOST, *FIRST, "spark.sql.shuffle.partitions"], COUNT),
 }
+OF_A_BATCH_RUN = {"kind": "application", "is_sql": False, "lent_core_seconds": 0}
 
 
 @st.composite
@@ -90,6 +91,7 @@ def runs(draw):
         spark_version=draw(st.sampled_from(["2.4.8", "3.1.2", "3.5.1", "4.0.0"])),
         core_seconds=draw(st.integers(1, 30)) * cores * 600,
         duration_seconds=600,
+        **OF_A_BATCH_RUN,
     )
     return Run(application, given, {"executor": memory}, CATALOGUE, limit), least, most
 

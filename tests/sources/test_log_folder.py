@@ -4,7 +4,7 @@ import csv
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -15,6 +15,7 @@ from spark_analyzer_assets.metrics.expectations import read_samples, unmet_expec
 from spark_analyzer_assets.sources.failures import RunUnreadable
 from spark_analyzer_assets.sources.log_folder import LogFolder
 from spark_analyzer_assets.sources.workers import in_worker_process, worker_count
+from spark_analyzer_assets.warehouse.whole_runs import public_query
 from tests.expected_findings import differences
 from tests.fleet import Fleet
 from tests.logs import APP_ID, PLANTED, SHARED, as_log, events_of, file_of, needs_shared, text_of
@@ -177,23 +178,25 @@ def test_a_folder_on_an_s3_compatible_server(tmp_path, monkeypatch):
 def test_other_peoples_logs(tmp_path):
     fleet = Fleet(tmp_path, flags=SourceFlags(event_logs=[str(SHARED / "public"), str(SHARED / "databricks")]))
     assert [(result.failures, result.warnings) for result in fleet.analyse()] == [([], [])] * 2
+    runs, memory = (f"({public_query(table)})" for table in ("applications", "memory"))
     listed = list(csv.DictReader((SHARED / "public.csv").read_text().splitlines()))
-    assert sorted(fleet.values("select app_id, task_count from applications")) == sorted(
+    assert sorted(fleet.values(f"select app_id, task_count from {runs}")) == sorted(
         (row["app_id"], int(row["tasks"])) for row in listed
     )
     photon = "app-20240919162642-0000"
     assert fleet.values("select count(*), count(file_count) from scans where app_id = ?", photon) == [(18, 18)]
-    workers = """select node_type, heap_bytes >> 20, off_heap_bytes >> 20, node_executor_bytes >> 20, job
-                 from memory join applications using (run_id) where platform = 'databricks' and role = 'executor'"""
+    workers = f"""select node_type, heap_bytes >> 20, off_heap_bytes >> 20, node_executor_bytes >> 20, job
+                 from {memory} join {runs} using (run_id) where platform = 'databricks' and role = 'executor'"""
     assert set(fleet.values(workers)) == {
-        ("Standard_E8s_v3", 47016, 0, 47016, None),
+        ("Standard_E8s_v3", 47016, 0, 47016, "cluster 113cpu"),
         ("m6gd.2xlarge", 5397, 16191, 21588, "databricks-job-1041940726383495"),
         ("r5.8xlarge", 49896, 149688, 199584, "databricks-job-313"),
     }
     assert fleet.values("select app_id from applications where is_partial") == ["local-1622043423018"]
 
 
-def test_a_running_rolled_log_is_read_again_only_once_it_ends(fleet, monkeypatch):
+def test_a_running_rolled_log_is_left_alone_by_the_daemon_until_the_next_hour_or_its_end(fleet, monkeypatch, clock):
+    clock.now = datetime.now(UTC).replace(tzinfo=None)
     lines = redate(text_of("rdd_only"), app_id="local-1", ended_at=hours.now()).splitlines(keepends=True)
     folder = fleet.logs / "eventlog_v2_local-1"
     folder.mkdir()
@@ -204,7 +207,7 @@ def test_a_running_rolled_log_is_read_again_only_once_it_ends(fleet, monkeypatch
     part.write_bytes(b"".join(lines[:-1]))
     with monkeypatch.context() as patch:
         patch.setattr(LogFolder, "fetch", lambda *_: pytest.fail("read again"))
-        fleet.collect()
+        fleet.collect(respect_backoff=True)
     part.write_bytes(b"".join(lines))
     marker.rename(marker.with_suffix(""))
     assert fleet.collect()[0].stored == 1

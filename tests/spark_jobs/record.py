@@ -20,7 +20,7 @@ from tests.spark_jobs.mini_cluster import mini_cluster
 
 CHECKOUT = Path(__file__).parents[2]
 LOG_FOLDERS = {"jobs": "recorded"} | {
-    name: name for name in ("lakehouse", "comet", "yarn", "proofs", "everyday", "sizes")
+    name: name for name in ("lakehouse", "comet", "yarn", "proofs", "everyday", "sizes", "streams", "sessions")
 }
 
 
@@ -28,7 +28,9 @@ def use_spark(version):
     package = spark_package(version)
     sys.path.insert(0, str(package.parent))
     os.environ.update(SPARK_HOME=str(package), PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
-    os.environ["PYTHONPATH"] = f"{package.parent}:{CHECKOUT}"
+    os.environ["PYTHONPATH"] = ":".join(
+        filter(None, (str(package.parent), str(CHECKOUT), os.environ.get("EXTRA_PATH")))
+    )
 
 
 def all_jobs():

@@ -88,7 +88,21 @@ _BY_SUFFIX: dict[str, Callable[[IO[bytes], int], Iterator[bytes]]] = {
 }
 
 
+def _codec_of(name: str) -> Callable[[IO[bytes], int], Iterator[bytes]]:
+    """As in Spark, the name's suffix says it."""
+    return _BY_SUFFIX.get(name.lower().removesuffix(".inprogress").removesuffix(".compact").rpartition(".")[2], _plain)
+
+
 def expand(name: str, file: IO[bytes], chunk_bytes: int = _CHUNK_BYTES) -> Iterator[bytes]:
-    """The file's text in chunks. As in Spark, the name's suffix says the codec."""
-    suffix = name.lower().removesuffix(".inprogress").removesuffix(".compact").rpartition(".")[2]
-    return _BY_SUFFIX.get(suffix, _plain)(file, chunk_bytes)
+    """The file's text in chunks."""
+    return _codec_of(name)(file, chunk_bytes)
+
+
+def expand_from(offset: int, name: str, file: IO[bytes]) -> Iterator[bytes]:
+    """A compressed file has to be expanded up to there."""
+    if offset and _codec_of(name) is _plain:
+        offset -= file.seek(offset)
+    for chunk in expand(name, file):
+        if offset < len(chunk):
+            yield chunk[offset:]
+        offset = max(offset - len(chunk), 0)

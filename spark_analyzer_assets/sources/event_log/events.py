@@ -151,6 +151,12 @@ class TaskInfo(Titled):
     executor_id: str
     launch_time: EpochMs
     finish_time: EpochMs
+    task_id: int = 0
+
+
+class TaskStart(Titled):
+    stage_id: Id
+    task_info: TaskInfo
 
 
 class ShuffleRead(Titled):
@@ -331,8 +337,14 @@ class StreamEvent(Camel):
     exception: str | None = None
 
 
+class StreamIdle(StreamEvent):
+    pass
+
+
 class StreamState(Camel):
+    operator_name: str = ""
     num_rows_total: Amount = 0
+    num_rows_removed: Amount = 0
     memory_used_bytes: Amount = 0
     num_rows_dropped_by_watermark: Amount = 0
 
@@ -349,6 +361,7 @@ class StreamEnd(Camel):
 class StreamProgress(StreamEvent):
     batch_id: int = 0
     duration_ms: dict[str, Amount] = {}
+    event_time: dict[str, str] = {}
     state_operators: list[StreamState] = []
     sources: list[StreamEnd] = []
     sink: StreamEnd = field(default_factory=StreamEnd)

@@ -1,11 +1,17 @@
 """Follows one SQL execution, and turns its last plan into the graph that the History Server shows."""
 
+from collections.abc import Mapping
+
 import msgspec
 
+from ...redaction import HIDDEN, without_plan_options
+from ..execution_encoder import is_all_secret
 from ..failures import RunUnreadable
 from ..plan_text import describe_nodes
-from ..privacy import error_summary, user_frames
-from ..snapshot import Edge, Execution, Job, Metric, Node
+from ..privacy import Privacy, error_summary, user_frames
+from ..snapshot import Edge, Execution, Job, Metric, Node, WriteTarget
+from ..works import QueryHead
+from ..write_target import write_target
 from .events import Accumulable, ExecutionEnd, ExecutionStart, PlanMetric, PlanNode, PlanUpdate
 
 MAX_PLAN_DEPTH = 1000
@@ -17,25 +23,30 @@ _WRAPPERS = {
     *("InputAdapter", "ReusedExchange", "ReusedSubquery"),
     *("BroadcastQueryStage", "ShuffleQueryStage", "TableCacheQueryStage", "ResultQueryStage"),
 }
+_SCAN_METADATA = ("Location", "PartitionFilters")
 
 
-class QueryTally:
-    def __init__(self, start: ExecutionStart) -> None:
-        self.plan: PlanUpdate = start
-        self.jobs: list[Job] = []
-        self._submitted_ms = start.time
-        self._description = start.description or ""
-        self._settings = start.modified_configs or {}
-        self._root_id, self._details, self._tags = start.root_execution_id, user_frames(start.details), start.job_tags
-        self._values: dict[int, int] = {}
-        self._stage_ids: dict[int, list[int]] = {}
+class QueryTally(msgspec.Struct):
+    head: QueryHead
+    plan: PlanUpdate
+    settings: dict[str, str]
+    details: str | None
+    # By accumulator.
+    values: dict[int, int] = {}
+    stage_ids: dict[int, list[int]] = {}
+    write_target: WriteTarget | None = None
 
-    def set_driver_value(self, accumulator_id: int, value: int) -> None:
-        self._values[accumulator_id] = value
+    @classmethod
+    def of(cls, start: ExecutionStart) -> "QueryTally":
+        root_id = None if start.root_execution_id == start.execution_id else start.root_execution_id
+        head = QueryHead(
+            start.execution_id, start.description or "", start.time, None, [], root_id, start.job_tags or []
+        )
+        return cls(head, start, start.modified_configs or {}, user_frames(start.details))
 
     def add_stage(self, stage_id: int, accumulables: list[Accumulable]) -> None:
         """A completed stage carries each accumulator's running total, which spares reading every task's."""
-        values, stage_ids = self._values, self._stage_ids
+        values, stage_ids = self.values, self.stage_ids
         for accumulable in accumulables:
             value, key = accumulable.value, accumulable.id
             # Spark writes SQL metrics as text, and its internal ones as numbers.
@@ -43,8 +54,30 @@ class QueryTally:
                 values[key] = max(int(value), values.get(key, 0))
                 stage_ids.setdefault(key, []).append(stage_id)
 
-    def document(self, end: ExecutionEnd | None) -> Execution:
-        failed = any(job.status == "FAILED" for job in self.jobs)
+    def hide_secrets(self, privacy: Privacy) -> None:
+        execution = self.document(None, {})
+        # Before the filter, which hides a command's options, and so its path.
+        self.write_target, hides_all = self.write_target or write_target(execution), is_all_secret(execution)
+
+        def filtered(text: str) -> str:
+            return HIDDEN if hides_all else privacy.text(without_plan_options(text))
+
+        pending = [top := _decode_plan(self.plan.spark_plan_info)]
+        while pending:
+            node = pending.pop()
+            node.node_name, node.simple_string = privacy.text(node.node_name), filtered(node.simple_string)
+            node.metadata = {key: privacy.text(text) for key in _SCAN_METADATA if (text := node.metadata.get(key))}
+            pending += node.children
+        encoded = (msgspec.Raw(msgspec.json.encode(part)) for part in (top, filtered(execution.plan_description)))
+        self.plan = PlanUpdate(self.head.id, *encoded)
+        self.settings, self.details = privacy.settings(self.settings), self.details and privacy.text(self.details)
+        privacy.filter_document(self.head)
+        if self.write_target:
+            privacy.filter_document(self.write_target)
+
+    def document(self, end: ExecutionEnd | None, jobs: Mapping[int, Job]) -> Execution:
+        head = self.head
+        failed = any(jobs[job_id].status == "FAILED" for job_id in head.job_ids if job_id in jobs)
         # From Spark 3.4 the end says so itself, and a job that adaptive execution cancelled is no failure.
         if end and end.error_message is not None:
             failed = bool(end.error_message)
@@ -53,24 +86,25 @@ class QueryTally:
         if batch_scans := [node for node in nodes if "BatchScan" in node.node_name]:
             describe_nodes(batch_scans, text)
         return Execution(
-            id=self.plan.execution_id,
+            id=head.id,
             status="RUNNING" if end is None else "FAILED" if failed else "COMPLETED",
-            description=self._description,
+            description=head.description,
             plan_description=text,
-            submission_time=self._submitted_ms,
-            duration=max(0, end.time - self._submitted_ms) if end else None,
-            job_ids=[job.job_id for job in self.jobs],
+            submission_time=head.submission_time,
+            duration=max(0, end.time - head.submission_time) if end else None,
+            job_ids=head.job_ids,
             nodes=nodes,
             edges=edges,
-            modified_configs=self._settings,
-            root_execution_id=None if self._root_id == self.plan.execution_id else self._root_id,
-            details=self._details,
-            job_tags=self._tags or [],
+            modified_configs=self.settings,
+            root_execution_id=head.root_execution_id,
+            details=self.details,
+            job_tags=head.job_tags,
+            write_target=self.write_target,
             error_message=error_summary(end.error_message) if end and end.error_message else None,
         )
 
     def _metrics(self, declared: list[PlanMetric]) -> list[Metric]:
-        values, stage_ids = self._values, self._stage_ids
+        values, stage_ids = self.values, self.stage_ids
         return [
             Metric(
                 metric.name,
@@ -103,7 +137,7 @@ class QueryTally:
                     parent = node_id
                 if node_id < len(nodes):
                     continue
-                scanned = plan.metadata.get("Location"), plan.metadata.get("PartitionFilters")
+                scanned = map(plan.metadata.get, _SCAN_METADATA)
                 nodes.append(Node(node_id, name, plan.simple_string, self._metrics(plan.metrics), *scanned))
             pending += [(child, parent, depth + 1) for child in reversed(plan.children)]
         return nodes, edges

@@ -1,5 +1,6 @@
 """Keeps each RDD once, with its parents, so that work which is computed again can be told."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 
 import msgspec
@@ -19,9 +20,8 @@ def _short(name: str) -> str:
     return without_secrets(without_plan_options(name.partition("\n")[0][:2000]))[:_MAX_NAME_CHARS]
 
 
-class RddTally:
-    def __init__(self) -> None:
-        self.by_id: dict[int, Rdd] = {}
+class RddTally(msgspec.Struct):
+    by_id: dict[int, Rdd] = {}
 
     def add(self, stage: StageInfo) -> list[int]:
         """Returns the ids of the stage's RDDs."""
@@ -38,3 +38,8 @@ class RddTally:
     def unpersist(self, rdd_id: int) -> None:
         if rdd := self.by_id.get(rdd_id):
             rdd.is_unpersisted = True
+
+    def take(self, rdd_ids: Iterable[int], keep: Iterable[int]) -> list[Rdd]:
+        taken = [self.by_id[rdd_id] for rdd_id in sorted(set(rdd_ids))]
+        self.by_id = {rdd_id: self.by_id[rdd_id] for rdd_id in sorted(set(keep))}
+        return taken

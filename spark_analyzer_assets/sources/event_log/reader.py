@@ -1,33 +1,32 @@
 """Reads a log's files in their true order, keeping all that is readable."""
 
 import gc
-import io
 import posixpath
 import sys
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import IO, TYPE_CHECKING, Any
 
 import msgspec
 
-from ...units import format_size
 from ..failures import RunUnreadable
 from ..privacy import Privacy
-from ..snapshot import PackedSnapshot, pack
+from ..snapshot import PackedSnapshot
+from .attempt_reader import AttemptReader, Opener
+from .checkpoint import Checkpoint, Following, LogReplaced, decode_checkpoints
 from .codecs import DAMAGE, expand
 from .events import DatabricksPartHeader
 from .layout import Log, group_into_logs, part_number
+from .lines import LineSplitter
 from .query_tally import MAX_PLAN_DEPTH, TOO_DEEP
-from .replay import Replay
+from .run_state import RunState
 
 if TYPE_CHECKING:
     from ...settings.sources import CollectSettings
 
-Opener = Callable[[str], IO[bytes]]
 _privacy = cache(Privacy)
 _PEEK_BYTES = 2048
 _MOST_PEEKS_IN_A_ZIP = 3
@@ -38,6 +37,7 @@ class ReadOptions:
     max_line_bytes: int
     max_log_bytes: int
     keep_settings: tuple[str, ...] = ()
+    following: Following | None = None
 
     @classmethod
     def of(cls, settings: "CollectSettings") -> "ReadOptions":
@@ -98,7 +98,12 @@ def read_log(log: Log, open_file: Opener, options: ReadOptions, peek: Opener | N
     # A replay builds no cycles, and looking for them among its objects takes a tenth of the time.
     gc.disable()
     try:
-        return [_replay(log, parts, open_file, options) for parts in _attempts(log, peek)]
+        checkpoints = decode_checkpoints(options.following.checkpoints if options.following else ())
+        return [
+            snapshot
+            for context_id, parts in _attempts(log, peek, checkpoints).items()
+            for snapshot in _read_attempt(log, context_id, parts, open_file, options, checkpoints.get(context_id))
+        ]
     except RecursionError:
         raise RunUnreadable(f"{log.path}: {TOO_DEEP}") from None
     except RunUnreadable as error:
@@ -119,79 +124,59 @@ def _first_line(path: str, open_file: Opener) -> bytes:
         return b""
 
 
-def _attempts(log: Log, open_file: Opener) -> list[dict[int, str]]:
-    """Each attempt's files, numbered from 1."""
+def _attempts(
+    log: Log, open_file: Opener, checkpoints: dict[int | None, Checkpoint]
+) -> dict[int | None, dict[int, str]]:
+    """Each attempt's files, numbered from 1. On Databricks they are told apart by their Spark context."""
     if log.kind == "single":
-        return [{1: log.path}]
+        return {None: {1: log.path}}
     if log.kind == "rolled":
         # A compacted file stands for its own number and all before it.
         compacted = max((part_number(path) for path in log.files if path.endswith(".compact")), default=0)
-        return [{part_number(path): path for path in log.files if part_number(path) >= compacted}]
+        return {None: {part_number(path): path for path in log.files if part_number(path) >= compacted}}
+    known = {path: (key, number) for key, one in checkpoints.items() for path, number in one.part_numbers.items()}
     contexts: defaultdict[int | None, dict[int, str]] = defaultdict(dict)
     headless = []
     for path in log.files:
-        try:
-            header = msgspec.json.decode(_first_line(path, open_file), type=DatabricksPartHeader)
-            contexts[header.context_id][header.rollover_number + 1] = path
-        except (msgspec.DecodeError, ValueError):
+        if place := known.get(path) or _place_in_header(path, open_file):
+            contexts[place[0]][place[1]] = path
+        else:
             headless.append(path)
-    attempts = list(contexts.values()) or [{}]
+    last = contexts[next(reversed(contexts), None)]
     # Without its header a part's place follows from its name: by date, and the undated one last.
-    by_date = sorted(headless, key=lambda path: ("-" not in posixpath.basename(path), path))
-    free_numbers = (number for number in range(1, len(log.files) + 1) if number not in attempts[-1])
+    by_date = sorted(headless, key=lambda path: (not _is_dated(path), path))
+    free_numbers = (number for number in range(1, len(log.files) + 1) if number not in last)
     for path in by_date:
-        attempts[-1][next(free_numbers)] = path
-    return attempts
+        last[next(free_numbers)] = path
+    return contexts
 
 
-def _replay(log: Log, parts: dict[int, str], open_file: Opener, options: ReadOptions) -> PackedSnapshot:
-    replay = Replay(options.privacy)
-    first = min(parts)
-    if parts[first].endswith(".compact"):
-        replay.note_damage("the History Server compacted the log, which removes finished jobs")
-    elif first > 1:
-        replay.note_damage("the log's first part is missing")
-    if missing := max(parts) - first + 1 - len(parts):
-        replay.note_damage(f"{missing:,} of the log's parts are missing")
-    lines = _LineSplitter(options)
-    for _, path in sorted(parts.items()):
-        try:
-            with open_file(path) as file:
-                for batch in lines.split(expand(path, file)):
-                    replay.feed(batch)
-        except DAMAGE as error:
-            replay.note_damage(f"{posixpath.basename(path)} is damaged: {error}")
-    return pack(replay.snapshot(log.named_id), options.privacy)
+def _is_dated(path: str) -> bool:
+    """Databricks gives a part a date when it is complete."""
+    return "-" in posixpath.basename(path)
 
 
-class _LineSplitter:
-    """Cuts chunks into lines, and refuses a line or a log past its limit before holding more of it."""
+def _place_in_header(path: str, open_file: Opener) -> tuple[int | None, int] | None:
+    try:
+        header = msgspec.json.decode(_first_line(path, open_file), type=DatabricksPartHeader)
+    except ValueError:
+        return None
+    return header.context_id, header.rollover_number + 1
 
-    def __init__(self, options: ReadOptions) -> None:
-        self._options = options
-        self._log_bytes = 0
 
-    def split(self, chunks: Iterator[bytes]) -> Iterator[list[bytes]]:
-        unfinished: list[bytes] = []
-        unfinished_bytes = 0
-        for chunk in filter(None, chunks):
-            lines = io.BytesIO(chunk).readlines()
-            self._log_bytes += len(chunk)
-            self._check(unfinished_bytes + len(lines[0]))
-            tail = None if lines[-1].endswith(b"\n") else lines.pop()
-            if lines:
-                lines[0] = b"".join([*unfinished, lines[0]])
-                unfinished, unfinished_bytes = [], 0
-                yield lines
-            if tail:
-                unfinished.append(tail)
-                unfinished_bytes += len(tail)
-        if unfinished:
-            yield [b"".join(unfinished)]
-
-    def _check(self, line_bytes: int) -> None:
-        limits = self._options
-        if line_bytes > limits.max_line_bytes:
-            raise RunUnreadable(f"a line is over {format_size(limits.max_line_bytes)} (collect.max_line_size)")
-        if self._log_bytes > limits.max_log_bytes:
-            raise RunUnreadable(f"it expands to over {format_size(limits.max_log_bytes)} (collect.max_log_size)")
+def _read_attempt(
+    log: Log,
+    context_id: int | None,
+    parts: dict[int, str],
+    open_file: Opener,
+    options: ReadOptions,
+    resumed: Checkpoint | None,
+) -> list[PackedSnapshot]:
+    checkpoint = resumed or Checkpoint(RunState(log.named_id), context_id=context_id)
+    if log.kind == "databricks":
+        checkpoint.part_numbers = {path: number for number, path in parts.items() if _is_dated(path)}
+    lines = LineSplitter(options.max_line_bytes, options.max_log_bytes)
+    try:
+        return AttemptReader(checkpoint, lines, open_file, options.privacy).read(parts, options.following)
+    except LogReplaced:
+        return _read_attempt(log, context_id, parts, open_file, options, None)

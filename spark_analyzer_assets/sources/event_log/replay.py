@@ -1,59 +1,48 @@
-"""Replays one attempt's events, line by line, into a snapshot."""
+"""Replays one attempt's events, line by line, into its state."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import msgspec
 from msgspec.structs import astuple
 
-from ..execution_encoder import MAX_DESCRIPTION_CHARS, ExecutionEncoder
+from ... import hours
+from ...platforms.servers import is_shared
+from ..execution_encoder import MAX_DESCRIPTION_CHARS
 from ..failures import RunUnreadable
 from ..privacy import Privacy, error_summary
-from ..snapshot import ALL_PARTS, Application, Environment, Executor, Gap, Job, PeakMemory, ResourceProfile, Snapshot
+from ..snapshot import Executor, Job, PackedSnapshot, PeakMemory, ResourceProfile, pack
 from . import events
+from .pieces import HOUR_MS, cut, cuts_between
 from .query_tally import TOO_DEEP, QueryTally
-from .rdd_tally import RddTally
-from .session_tally import SESSION_EVENTS, SessionTally
+from .run_state import RunState, stage_key
+from .session_tally import SESSION_EVENTS, SessionEvents, idle_moment
 from .stage_tally import StageTally
 
 MAX_BROKEN_LINES = 10_000
 _PREFIX = b'{"Event":"'
 _SQL = "org.apache.spark.sql.execution.ui.SparkListener"
-_NOTHING = msgspec.Raw()
+_NOTHING = msgspec.Raw(b"[]")
 _decode_name = msgspec.json.Decoder(events.Named).decode
+_decode_task_start = msgspec.json.Decoder(events.TaskStart).decode
 
 
 class Replay:
-    def __init__(self, privacy: Privacy) -> None:
-        self._privacy = privacy
-        self._encoder = ExecutionEncoder(privacy)
-        self._broken_lines = 0
-        self._blank_lines = 0
-        self._gaps: list[Gap] = []
-        self._spark_version = ""
-        self._start: events.ApplicationStart | None = None
-        self._end_ms: int | None = None
-        self._first_ms = self._last_ms = 0
-        self._settings: dict[str, str] | None = None
-        self._jobs: dict[int, Job] = {}
-        self._stages: dict[tuple[int, int], StageTally] = {}
-        self._executors: dict[str, Executor] = {}
-        self._lost_at: dict[str, int] = {}
-        self._queries: dict[int, QueryTally] = {}
-        self._query_of_stage: dict[int, int] = {}
-        self._query_of_driver_value: dict[int, int] = {}
-        self._executions: dict[int, msgspec.Raw] = {}
-        self._exit_code: int | None = None
-        self._hadoop_settings: dict[str, str] = {}
-        self._profiles: dict[int, ResourceProfile] = {}
-        self._rdds = RddTally()
-        self.sessions = SessionTally(privacy)
-
-    def note_damage(self, reason: str) -> None:
-        self._gaps.append(Gap(ALL_PARTS, reason))
+    def __init__(self, state: RunState, privacy: Privacy) -> None:
+        self._state, self._privacy = state, privacy
+        self._sessions = SessionEvents(state.sessions, privacy)
+        self._handlers = dict(_HANDLERS)
+        self._noise = 0.0
+        # The hours of a long-lived run that have passed.
+        self.pieces: list[PackedSnapshot] = []
+        # While it is set, events do not show that the damage is over.
+        self.is_in_compacted_part = False
+        if state.is_long_lived:
+            self._treat_as_long_lived()
 
     def feed(self, lines: Iterable[bytes]) -> None:
-        handlers = _HANDLERS
+        handlers = self._handlers
         for line in lines:
             try:
                 if line.startswith(_PREFIX):
@@ -62,8 +51,7 @@ class Replay:
                     line = line.removeprefix(b"\xef\xbb\xbf")
                     name = _decode_name(line).event.encode()
                 else:
-                    self._blank_lines += 1
-                    self._refuse_if_mostly_noise()
+                    self._count_noise(0.01)
                     continue
                 if name in handlers:
                     decode, handle = handlers[name]
@@ -71,185 +59,166 @@ class Replay:
                 elif not line.endswith(b"}\n") and not line.rstrip().endswith(b"}"):
                     raise ValueError("cut off")
             except (ValueError, OverflowError, msgspec.DecodeError):
-                self._broken_lines += 1
-                self._refuse_if_mostly_noise()
+                self._state.broken_lines += 1
+                self._count_noise(1)
             except RecursionError:
                 raise RunUnreadable(TOO_DEEP) from None
 
-    def _refuse_if_mostly_noise(self) -> None:
-        if self._broken_lines + self._blank_lines // 100 > MAX_BROKEN_LINES:
+    def _count_noise(self, lines: float) -> None:
+        self._noise += lines
+        if self._noise > MAX_BROKEN_LINES:
             raise RunUnreadable(f"over {MAX_BROKEN_LINES:,} lines are not Spark events")
 
-    def snapshot(self, named_id: tuple[str, str] | None) -> Snapshot:
-        """`named_id` is the application and attempt that the file's name gives, for a log without a start."""
-        for query_id in list(self._queries):
-            try:
-                self._close_query(query_id, None)
-            except (ValueError, msgspec.DecodeError):
-                self._broken_lines += 1
-        # For executors whose own removal Spark dropped from the log.
-        for executor_id, moment in self._lost_at.items():
-            self._executors[executor_id].remove_time = self._executors[executor_id].remove_time or moment
-        settings = self._settings or {}
-        start = self._start or self._inferred_start(named_id)
-        if self._broken_lines:
-            self.note_damage(f"{self._broken_lines:,} of the log's lines are broken or cut off")
-        if self._end_ms is None and any(job.status == "RUNNING" for job in self._jobs.values()):
-            self._gaps.append(Gap(["jobs", "stages", "sql"], "the log stops while a job is running"))
-        application = Application(
-            id=start.app_id or settings.get("spark.app.id") or start.app_name,
-            attempt_id=start.app_attempt_id or "",
-            name=start.app_name,
-            start_time_epoch=start.timestamp,
-            end_time_epoch=self._last_ms if self._end_ms is None else self._end_ms,
-            spark_user=start.user,
-            app_spark_version=self._spark_version,
-            has_recorded_end=self._end_ms is not None,
-            gaps=self._gaps,
-            has_recorded_start=self._start is not None,
-            exit_code=self._exit_code,
-        )
-        return Snapshot(
-            application,
-            list(self._jobs.values()),
-            [tally.document() for tally in self._stages.values()],
-            [encoded for _, encoded in sorted(self._executions.items(), key=lambda item: item[0])],
-            list(self._executors.values()),
-            Environment(settings, self._hadoop_settings, list(self._profiles.values())),
-            list(self._rdds.by_id.values()),
-            list(self.sessions.statements.values()),
-            list(self.sessions.streams.values()),
-        )
-
-    def _inferred_start(self, named_id: tuple[str, str] | None) -> events.ApplicationStart:
-        known = next((job.properties for job in self._jobs.values() if job.properties), {})
-        known = known | (self._settings or {})
-        app_id, attempt_id = named_id or (known.get("spark.app.id"), known.get("spark.app.attempt.id"))
-        if not app_id or not self._first_ms:
-            causes = [gap.reason for gap in self._gaps] or ["it holds no application-start event"]
-            raise RunUnreadable(causes[0])
-        self.note_damage("the start of the log is missing")
-        return events.ApplicationStart(self._first_ms, known.get("spark.app.name", app_id), app_id, attempt_id)
+    def _treat_as_long_lived(self) -> None:
+        self._state.is_long_lived = True
+        # Only a cut needs to know which tasks are running, so other runs are spared these events.
+        self._handlers[b"SparkListenerTaskStart"] = (_decode_task_start, Replay._on_task_start)
 
     def _saw(self, moment_ms: int | None) -> None:
-        if moment_ms:
-            self._first_ms = self._first_ms or moment_ms
-            self._last_ms = max(self._last_ms, moment_ms)
+        """Call it before the event is applied, which belongs to the new hour if it starts one."""
+        state = self._state
+        if not moment_ms:
+            return
+        if state.is_long_lived and state.last_ms and moment_ms // HOUR_MS > state.last_ms // HOUR_MS:
+            if moment_ms > max(state.last_ms, hours.to_epoch_ms(hours.now())) + 24 * HOUR_MS:
+                return
+            for until_ms in (
+                cuts_between(state.last_ms, moment_ms) if state.start or state.jobs or state.cut_at_ms else ()
+            ):
+                self.pieces.append(pack(cut(state, until_ms, "whole hour", self._privacy), self._privacy))
+        state.first_ms = state.first_ms or moment_ms
+        state.last_ms = max(state.last_ms, moment_ms)
+        state.is_in_gap = self.is_in_compacted_part
+        state.sessions.date_endings(state.last_ms)
 
     def _executor(self, executor_id: str, seen_ms: int | None) -> Executor:
-        if executor_id not in self._executors:
-            self._executors[executor_id] = Executor(executor_id, seen_ms, 0, 0, 0, 0)
-        return self._executors[executor_id]
+        if executor_id not in self._state.executors:
+            self._state.executors[executor_id] = Executor(executor_id, seen_ms, 0, 0, 0, 0)
+        return self._state.executors[executor_id]
 
     def _on_log_start(self, event: events.LogStart) -> None:
-        self._spark_version = event.spark_version or self._spark_version
+        self._state.spark_version = event.spark_version or self._state.spark_version
 
     def _on_application_start(self, event: events.ApplicationStart) -> None:
-        self._start = event
         self._saw(event.timestamp)
+        self._state.start = event
+        if is_shared(event.app_name, self._state.settings):
+            self._treat_as_long_lived()
 
     def _on_application_end(self, event: events.ApplicationEnd) -> None:
-        self._end_ms, self._exit_code = event.timestamp, event.exit_code
         self._saw(event.timestamp)
+        self._state.end_ms, self._state.exit_code = event.timestamp, event.exit_code
+        # Stray events after the end start no further hour.
+        self._state.is_long_lived = False
 
     def _on_environment(self, event: events.EnvironmentUpdate) -> None:
-        self._settings = (self._settings or {}) | self._privacy.application_settings(event.spark_properties)
+        self._state.settings = self._state.settings | self._privacy.application_settings(event.spark_properties)
+        if self._state.end_ms is None and is_shared("", self._state.settings):
+            self._treat_as_long_lived()
         if event.hadoop_properties:
-            self._hadoop_settings |= {k: v for k, v in msgspec.to_builtins(event.hadoop_properties).items() if v}
+            self._state.hadoop_settings |= {k: v for k, v in msgspec.to_builtins(event.hadoop_properties).items() if v}
 
     def _on_resource_profile(self, event: events.ResourceProfileAdded) -> None:
         requests = (event.executor_resource_requests, event.task_resource_requests)
         amounts = ({name: request.amount for name, request in kind.items()} for kind in requests)
-        self._profiles[event.resource_profile_id] = ResourceProfile(event.resource_profile_id, *amounts)
+        self._state.profiles[event.resource_profile_id] = ResourceProfile(event.resource_profile_id, *amounts)
 
     def _on_job_start(self, event: events.JobStart) -> None:
-        properties, settings = event.properties or {}, self._settings or {}
+        self._saw(event.submission_time)
+        properties, settings = event.properties or {}, self._state.settings
         own = self._privacy.settings({k: v for k, v in properties.items() if settings.get(k) != v})
-        job = self._jobs[event.job_id] = Job(event.job_id, "RUNNING", event.stage_ids, event.submission_time)
+        job = self._state.jobs[event.job_id] = Job(event.job_id, "RUNNING", event.stage_ids, event.submission_time)
         job.properties = own
         job.job_group, job.stream_id = properties.get("spark.jobGroup.id"), properties.get("sql.streaming.queryId")
         job.job_tags = tags.split(",") if (tags := properties.get("spark.job.tags")) else []
         job.stream_batch_id = int(batch) if (batch := properties.get("streaming.sql.batchId")) else None
-        self._saw(event.submission_time)
         query_id = int(properties.get("spark.sql.execution.id") or -1)
         # A query has the description already, unless Spark put in its own.
         description = properties.get("spark.job.description")
         if description and (query_id < 0 or description.startswith("Listing leaf files")):
             job.description = self._privacy.short_text(description, MAX_DESCRIPTION_CHARS)
-        if query_id in self._queries:
-            self._queries[query_id].jobs.append(job)
+        if query_id in self._state.queries:
+            self._state.queries[query_id].head.job_ids.append(job.job_id)
             for stage_id in event.stage_ids:
-                if self._query_of_stage.get(stage_id) not in self._queries:
-                    self._query_of_stage[stage_id] = query_id
+                if self._state.query_of_stage.get(stage_id) not in self._state.queries:
+                    self._state.query_of_stage[stage_id] = query_id
 
     def _on_job_end(self, event: events.JobEnd) -> None:
         self._saw(event.completion_time)
-        if job := self._jobs.get(event.job_id):
+        if job := self._state.jobs.get(event.job_id):
             job.status = "SUCCEEDED" if event.job_result.result == "JobSucceeded" else "FAILED"
             job.completion_time = event.completion_time
 
     def _tally(self, info: events.StageInfo) -> StageTally:
-        key = (info.stage_id, info.stage_attempt_id)
-        if key not in self._stages:
-            self._stages[key] = StageTally(info)
-        tally = self._stages[key]
+        key = stage_key(info.stage_id, info.stage_attempt_id)
+        if key not in self._state.stages:
+            self._state.stages[key] = StageTally(info)
+        tally = self._state.stages[key]
         if info.rdd_info and not tally.rdd_ids:
-            tally.rdd_ids = self._rdds.add(info)
+            tally.rdd_ids = self._state.rdds.add(info)
         # It holds on to the whole line.
         info.rdd_info = _NOTHING
         return tally
 
     def _on_unpersist(self, event: events.UnpersistRdd) -> None:
-        self._rdds.unpersist(event.rdd_id)
+        self._state.rdds.unpersist(event.rdd_id)
 
     def _on_stage_submitted(self, event: events.StageEvent) -> None:
         info = event.stage_info
-        self._tally(info).info = info
         self._saw(info.submission_time)
+        self._tally(info).info = info
 
     def _on_stage_completed(self, event: events.StageEvent) -> None:
-        info = event.stage_info
-        if query := self._queries.get(self._query_of_stage.get(info.stage_id, -1)):
+        info, running = event.stage_info, self._state.running_tasks
+        self._saw(info.completion_time)
+        for task_id in [task_id for task_id, (stage_id, _) in running.items() if stage_id == info.stage_id]:
+            del running[task_id]
+        if query := self._state.queries.get(self._state.query_of_stage.get(info.stage_id, -1)):
             query.add_stage(info.stage_id, info.accumulables)
         info.accumulables = []
         tally = self._tally(info)
         tally.info = info
         ran = info.submission_time is not None
         tally.status = "FAILED" if info.failure_reason is not None else "COMPLETE" if ran else "SKIPPED"
-        self._saw(info.completion_time)
+        info.failure_reason = info.failure_reason and error_summary(info.failure_reason)
+
+    def _on_task_start(self, task: events.TaskStart) -> None:
+        self._saw(task.task_info.launch_time)
+        self._state.running_tasks[task.task_info.task_id] = (task.stage_id, task.task_info.launch_time)
 
     def _on_task_end(self, task: events.TaskEnd) -> None:
-        info, reason = task.task_info, task.task_end_reason.reason
-        tally = self._stages.get((task.stage_id, task.stage_attempt_id)) or self._tally(
+        state, info, reason = self._state, task.task_info, task.task_end_reason.reason
+        if info.finish_time > state.last_ms:
+            self._saw(info.finish_time)
+        state.running_tasks.pop(info.task_id, None)
+        tally = state.stages.get(stage_key(task.stage_id, task.stage_attempt_id)) or self._tally(
             events.StageInfo(task.stage_id, task.stage_attempt_id, "", 0, info.launch_time)
         )
         tally.add(task)
-        executor = self._executors.get(info.executor_id) or self._executor(info.executor_id, info.launch_time)
+        executor = self._state.executors.get(info.executor_id) or self._executor(info.executor_id, info.launch_time)
         if reason == "Success":
             executor.completed_tasks += 1
         elif reason not in ("TaskKilled", "TaskCommitDenied", "Resubmitted"):
             executor.failed_tasks += 1
             if reason == "ExecutorLostFailure" and info.finish_time:
-                self._lost_at[info.executor_id] = info.finish_time
+                self._state.lost_at[info.executor_id] = info.finish_time
         if reason != "Resubmitted" and info.finish_time > info.launch_time:
             executor.total_duration += info.finish_time - info.launch_time
-        if info.finish_time > self._last_ms:
-            self._saw(info.finish_time)
         if task.task_executor_metrics and task.task_executor_metrics.heap > 0:
             _raise_peaks(executor, task.task_executor_metrics)
 
     def _on_executor_added(self, event: events.ExecutorAdded) -> None:
+        self._saw(event.timestamp)
         executor = self._executor(event.executor_id, event.timestamp)
         executor.total_cores = event.executor_info.total_cores
         executor.resource_profile_id = event.executor_info.resource_profile_id
-        self._saw(event.timestamp)
 
     def _on_executor_removed(self, event: events.ExecutorRemoved) -> None:
-        executor = self._executors.get(event.executor_id)
+        self._saw(event.timestamp)
+        executor = self._state.executors.get(event.executor_id)
         if executor and executor.remove_time is None:
             executor.remove_time = event.timestamp
             executor.remove_reason = event.removed_reason and error_summary(event.removed_reason)
-        self._saw(event.timestamp)
 
     def _on_block_manager_added(self, event: events.BlockManagerEvent) -> None:
         executor = self._executor(event.block_manager_id.executor_id, event.timestamp)
@@ -258,49 +227,48 @@ class Replay:
         executor.max_off_heap_memory = event.maximum_offheap_memory
 
     def _on_block_manager_removed(self, event: events.BlockManagerEvent) -> None:
-        if executor := self._executors.get(event.block_manager_id.executor_id):
+        if executor := self._state.executors.get(event.block_manager_id.executor_id):
             executor.block_manager_remove_time = event.timestamp
 
     def _on_stage_executor_metrics(self, event: events.StageExecutorMetrics) -> None:
-        if event.executor_id in self._executors:
-            _raise_peaks(self._executors[event.executor_id], event.executor_metrics)
+        if event.executor_id in self._state.executors:
+            _raise_peaks(self._state.executors[event.executor_id], event.executor_metrics)
 
     def _on_executor_metrics(self, event: events.ExecutorMetricsUpdate) -> None:
-        if event.executor_id in self._executors:
+        if event.executor_id in self._state.executors:
             for update in event.executor_metrics_updated:
-                _raise_peaks(self._executors[event.executor_id], update.executor_metrics)
+                _raise_peaks(self._state.executors[event.executor_id], update.executor_metrics)
 
     def _on_execution_start(self, event: events.ExecutionStart) -> None:
-        self._queries[event.execution_id] = QueryTally(event)
         self._saw(event.time)
+        self._state.queries[event.execution_id] = QueryTally.of(event)
 
     def _on_plan_update(self, event: events.PlanUpdate) -> None:
-        if query := self._queries.get(event.execution_id):
+        if query := self._state.queries.get(event.execution_id):
             query.plan = event
 
     def _on_driver_values(self, event: events.DriverAccumUpdates) -> None:
-        if query := self._queries.get(event.execution_id):
+        if query := self._state.queries.get(event.execution_id):
             for key, value in event.accum_updates:
                 # A cached plan's scan can report its files again in a later query, without reading them.
-                if self._query_of_driver_value.setdefault(key, event.execution_id) == event.execution_id:
-                    query.set_driver_value(key, value)
+                if self._state.query_of_driver_value.setdefault(key, event.execution_id) == event.execution_id:
+                    query.values[key] = value
 
     def _on_execution_end(self, event: events.ExecutionEnd) -> None:
         self._saw(event.time)
-        if event.execution_id in self._queries:
-            self._close_query(event.execution_id, event)
+        if event.execution_id in self._state.queries:
+            self._state.close_query(event.execution_id, event, self._privacy)
 
-    def _close_query(self, query_id: int, end: events.ExecutionEnd | None) -> None:
-        self._executions[query_id] = self._encoder.encode(self._queries.pop(query_id).document(end))
+    def _on_session_event(self, event: object, handle: Callable[[SessionEvents, Any], None]) -> None:
+        if self._state.end_ms is None:
+            self._treat_as_long_lived()
+            self._saw(idle_moment(event))
+        handle(self._sessions, event)
 
 
 def _raise_peaks(executor: Executor, sample: PeakMemory) -> None:
     peaks = executor.peak_memory_metrics or PeakMemory()
     executor.peak_memory_metrics = PeakMemory(*map(max, astuple(peaks), astuple(sample)))
-
-
-def _in_sessions(handle: Callable[[SessionTally, Any], None]) -> Callable[[Replay, Any], None]:
-    return lambda replay, event: handle(replay.sessions, event)
 
 
 _EVENTS: dict[str, tuple[type, Callable[[Replay, Any], None]]] = {
@@ -326,7 +294,10 @@ _EVENTS: dict[str, tuple[type, Callable[[Replay, Any], None]]] = {
     f"{_SQL}SQLAdaptiveExecutionUpdate": (events.PlanUpdate, Replay._on_plan_update),
     f"{_SQL}DriverAccumUpdates": (events.DriverAccumUpdates, Replay._on_driver_values),
     f"{_SQL}SQLExecutionEnd": (events.ExecutionEnd, Replay._on_execution_end),
-    **{name: (shape, _in_sessions(handle)) for name, (shape, handle) in SESSION_EVENTS.items()},
+    **{
+        name: (shape, partial(Replay._on_session_event, handle=handle))
+        for name, (shape, handle) in SESSION_EVENTS.items()
+    },
 }
 _HANDLERS: dict[bytes, tuple[Callable[[bytes], Any], Callable[[Replay, Any], None]]] = {
     name.encode(): (msgspec.json.Decoder(shape).decode, handle) for name, (shape, handle) in _EVENTS.items()

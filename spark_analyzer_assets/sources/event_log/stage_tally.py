@@ -1,9 +1,11 @@
 """Adds up one stage attempt's tasks, as the History Server does."""
 
 from array import array
-from collections import Counter
+from functools import partial
 
-from ..privacy import error_summary, user_frames
+from msgspec import Struct, field
+
+from ..privacy import Privacy, error_summary, user_frames
 from ..snapshot import (
     ExecutorShare,
     InputQuantiles,
@@ -31,19 +33,30 @@ def _error_message(end: TaskEndReason) -> str:
     return error_summary(f"{reason}: {detail}" if detail else reason)
 
 
-class StageTally:
-    def __init__(self, info: StageInfo) -> None:
-        self.info = info
-        self.status = "ACTIVE"
-        # One flat row of numbers per task: a tenth of the memory that objects would take.
-        self._succeeded = array("q")
-        self._unsuccessful = array("q")
-        self._errors: Counter[str] = Counter()
-        self._kills: Counter[str] = Counter()
-        self._failed_ms = 0
-        # Tasks, run time and bytes read, by executor.
-        self._shares: dict[str, list[int]] = {}
-        self.rdd_ids: list[int] = []
+class StageTally(Struct):
+    info: StageInfo
+    status: str = "ACTIVE"
+    # One flat row of numbers per task: a tenth of the memory that objects would take.
+    succeeded: array = field(default_factory=partial(array, "q"))  # type: ignore[type-arg]
+    unsuccessful: array = field(default_factory=partial(array, "q"))  # type: ignore[type-arg]
+    errors: dict[str, int] = {}
+    kills: dict[str, int] = {}
+    failed_ms: int = 0
+    # Tasks, run time and bytes read, by executor.
+    shares: dict[str, list[int]] = {}
+    rdd_ids: list[int] = []
+
+    @property
+    def slot_ms(self) -> int:
+        """Its tasks' time from launch to finish."""
+        return sum(
+            sum(rows[_FINISH::_WIDTH]) - sum(rows[_LAUNCH::_WIDTH]) for rows in (self.succeeded, self.unsuccessful)
+        )
+
+    def hide_secrets(self, privacy: Privacy) -> None:
+        info = self.info
+        info.details, info.accumulables = user_frames(info.details), []
+        info.stage_name, info.details = privacy.text(info.stage_name), info.details and privacy.text(info.details)
 
     def add(self, task: TaskEnd) -> None:
         metrics, end = task.task_metrics, task.task_end_reason
@@ -67,25 +80,26 @@ class StageTally:
             info.finish_time if info.finish_time > info.launch_time else info.launch_time,
         ]
         if end.reason == "Success":
-            self._succeeded.fromlist(row)
-            share = self._shares.get(info.executor_id) or self._shares.setdefault(info.executor_id, [0, 0, 0])
+            self.succeeded.fromlist(row)
+            share = self.shares.get(info.executor_id) or self.shares.setdefault(info.executor_id, [0, 0, 0])
             share[0] += 1
             share[1] += row[_RUN]
             share[2] += row[_INPUT] + row[_SHUFFLE_READ]
             return
         # Resubmitted repeats a task that had succeeded, and whose output was lost with its executor.
         if end.reason != "Resubmitted":
-            self._unsuccessful.fromlist(row)
-        self._failed_ms += row[_FINISH] - row[_LAUNCH]
+            self.unsuccessful.fromlist(row)
+        self.failed_ms += row[_FINISH] - row[_LAUNCH]
         if end.reason in ("TaskKilled", "TaskCommitDenied"):
-            counts, message = self._kills, error_summary(end.kill_reason or end.reason)
+            counts, message = self.kills, error_summary(end.kill_reason or end.reason)
         else:
-            counts, message = self._errors, _error_message(end)
-        counts[message if message in counts or len(counts) < _MAX_DISTINCT_ERRORS else end.reason] += 1
+            counts, message = self.errors, _error_message(end)
+        message = message if message in counts or len(counts) < _MAX_DISTINCT_ERRORS else end.reason
+        counts[message] = counts.get(message, 0) + 1
 
     def document(self) -> Stage:
         info = self.info
-        rows = self._succeeded + self._unsuccessful if self._unsuccessful else self._succeeded
+        rows = self.succeeded + self.unsuccessful if self.unsuccessful else self.succeeded
         totals = [sum(rows[column::_WIDTH]) for column in range(_LAUNCH)]
         return Stage(
             stage_id=info.stage_id,
@@ -93,9 +107,9 @@ class StageTally:
             status=self.status,
             name=info.stage_name,
             num_tasks=info.task_count,
-            num_complete_tasks=len(self._succeeded) // _WIDTH,
-            num_failed_tasks=self._errors.total(),
-            num_killed_tasks=self._kills.total(),
+            num_complete_tasks=len(self.succeeded) // _WIDTH,
+            num_failed_tasks=sum(self.errors.values()),
+            num_killed_tasks=sum(self.kills.values()),
             executor_run_time=totals[_RUN],
             executor_cpu_time=totals[_CPU],
             jvm_gc_time=totals[_GC],
@@ -107,11 +121,11 @@ class StageTally:
             shuffle_write_bytes=totals[_SHUFFLE_WRITE],
             submission_time=info.submission_time,
             completion_time=info.completion_time,
-            failure_reason=info.failure_reason and error_summary(info.failure_reason),
-            task_metrics_distributions=self._distributions() if self._succeeded else None,
-            killed_tasks_summary=dict(self._kills),
-            failed_task_time=self._failed_ms,
-            task_errors=[TaskError(message, count) for message, count in self._errors.items()],
+            failure_reason=info.failure_reason,
+            task_metrics_distributions=self._distributions() if self.succeeded else None,
+            killed_tasks_summary=dict(self.kills),
+            failed_task_time=self.failed_ms,
+            task_errors=[TaskError(message, count) for message, count in self.errors.items()],
             details=user_frames(info.details),
             parent_ids=info.parent_ids,
             rdd_ids=self.rdd_ids,
@@ -122,12 +136,12 @@ class StageTally:
             shuffle_fetch_wait_time=totals[_FETCH_WAIT],
             shuffle_write_time=totals[_WRITE_TIME],
             task_timing=task_timing(rows[_LAUNCH::_WIDTH], rows[_FINISH::_WIDTH]) if rows else None,
-            executor_shares=telling_shares([ExecutorShare(key, *share) for key, share in self._shares.items()]),
+            executor_shares=telling_shares([ExecutorShare(key, *share) for key, share in self.shares.items()]),
         )
 
     def _distributions(self) -> TaskQuantiles:
         def quantiles(column: int) -> list[float]:
-            ordered = sorted(self._succeeded[column::_WIDTH])
+            ordered = sorted(self.succeeded[column::_WIDTH])
             return [ordered[0], ordered[len(ordered) // 2], ordered[-1]]
 
         return TaskQuantiles(

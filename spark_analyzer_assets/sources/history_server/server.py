@@ -1,7 +1,7 @@
-"""Lists a History Server's finished attempts, and fetches each by the configured route."""
+"""Lists a History Server's attempts, and fetches each by the configured route."""
 
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from urllib.parse import quote
 
@@ -9,6 +9,7 @@ from ... import hours
 from ...errors import AnalyzerError
 from ...settings.sources import CollectSettings, SourceSettings
 from ..clock import clock_fault
+from ..event_log.checkpoint import Following
 from ..event_log.reader import ReadOptions, read_archive
 from ..failures import DownloadRefused, RunUnreadable, SourceUnavailable
 from ..snapshot import ALL_PARTS, LOG_ONLY_PARTS, Application, Document, Gap, PackedSnapshot, pack
@@ -18,12 +19,14 @@ from .http import RequestFailed, ServerConnection
 from .summaries import SummaryReader
 
 _REFUSALS = {401, 403, 404, 405, 501}
+_RUNNING = " (running)"
 
 
 class _Attempt(Document):
     start_time_epoch: int
     end_time_epoch: int
     completed: bool
+    last_updated_epoch: int = 0
     attempt_id: str = ""
     spark_user: str = ""
     app_spark_version: str = ""
@@ -59,20 +62,21 @@ def _server_time(moment: datetime) -> str:
     return f"{moment.isoformat(timespec='milliseconds')}GMT"
 
 
-def _finished(applications: list[_Application]) -> list[ListedAttempt]:
+def _attempts(applications: list[_Application], *, completed: bool = True) -> list[ListedAttempt]:
+    """One that has not finished is listed as ending when its log last grew."""
     attempts = {
         (application.id, attempt.attempt_id): ListedAttempt(
             application.id,
             attempt.attempt_id,
             application.name,
             hours.from_epoch_ms(attempt.start_time_epoch),
-            hours.from_epoch_ms(attempt.end_time_epoch),
+            hours.from_epoch_ms(attempt.end_time_epoch if completed else attempt.last_updated_epoch),
             attempt.spark_user,
             attempt.app_spark_version,
         )
         for application in applications
         for attempt in application.attempts
-        if attempt.completed
+        if attempt.completed == completed
     }
     return list(attempts.values())
 
@@ -83,7 +87,7 @@ class HistoryServer:
     def __init__(self, settings: SourceSettings, collect: CollectSettings, *, in_this_process: bool = False) -> None:
         self.settings = settings
         self.concurrency = settings.concurrency
-        self._options = ReadOptions.of(collect)
+        self._options, self._look_back = ReadOptions.of(collect), collect.look_back
         self._connection = ServerConnection(settings)
         self._summaries = SummaryReader(self._connection, self._options.privacy)
         self._call = call_here if in_this_process else in_worker_process
@@ -96,16 +100,29 @@ class HistoryServer:
             window["maxEndDate"] = _server_time(end - timedelta(milliseconds=1))
         # An application whose latest attempt is incomplete hides its finished ones from status=completed.
         applications = self._list(status="running") + self._list(status="completed", **window)
-        entries = list(map(self._entry, _finished(applications)))
+        entries = list(map(self._entry, _attempts(applications)))
+        ended = [e for e in entries if not e.error and (start or datetime.min) <= e.updated_at < (end or datetime.max)]
+        running = _attempts(applications, completed=False)
         return Listing(
-            [e for e in entries if not e.error and (start or datetime.min) <= e.updated_at < (end or datetime.max)],
+            ended + self._running_entries(running),
             misdated=[entry for entry in entries if entry.error],
-            running_count=len({(a.id, t.attempt_id) for a in applications for t in a.attempts if not t.completed}),
+            running_count=len(running),
         )
 
     def entries_before(self, start: datetime) -> list[SourceEntry]:
         older = self.listing(None, start)
-        return older.entries + older.misdated
+        return [entry for entry in older.entries if not entry.is_marked_running] + older.misdated
+
+    def _running_entries(self, attempts: list[ListedAttempt]) -> list[SourceEntry]:
+        """A server lists a run whose driver died as running for ever, so only recent ones are read."""
+        if self.settings.fetch != "logs" or not self.settings.read_running:
+            return []
+        recent = {one.path + _RUNNING: one for one in attempts if one.ended_at > hours.now() - self._look_back}
+        self._listed |= recent
+        return [
+            SourceEntry(origin, str(one.ended_at), one.app_id, one.attempt_id, one.ended_at, is_marked_running=True)
+            for origin, one in recent.items()
+        ]
 
     def entries_of(self, app_id: str) -> list[SourceEntry]:
         """One application's finished attempts, without listing the others."""
@@ -115,7 +132,7 @@ class HistoryServer:
             if error.status == 404:
                 raise RunUnreadable(f"{self.settings.history_server} has no application '{app_id}'") from None
             raise
-        if not (attempts := _finished([application])):
+        if not (attempts := _attempts([application])):
             raise RunUnreadable(f"{app_id} has not finished; to explain it so far, give the path of its event log")
         return list(map(self._entry, attempts))
 
@@ -124,11 +141,14 @@ class HistoryServer:
         named = (attempt.path, self.settings.fetch, attempt.app_id, attempt.attempt_id)
         return SourceEntry(*named, attempt.ended_at, attempt.started_at, error=attempt.clock_fault)
 
-    def fetch(self, entry: SourceEntry) -> list[PackedSnapshot]:
+    def fetch(self, entry: SourceEntry, following: Following | None = None) -> list[PackedSnapshot]:
         if self._outage:
             raise self._outage
         attempt = self._listed[entry.origin]
         try:
+            if entry.is_marked_running:
+                # A batch job has to wait for its end, however quiet it is.
+                return [s for s in self._read_log(attempt, following) if s.checkpoint or s.application.piece]
             return self._from_log(attempt) if self.settings.fetch == "logs" else self._from_summaries(attempt)
         except RequestFailed as error:
             if error.status == 429:
@@ -165,6 +185,13 @@ class HistoryServer:
         return [pack(self._summaries.read(attempt.path, application), self._options.privacy)]
 
     def _from_log(self, attempt: ListedAttempt) -> list[PackedSnapshot]:
+        snapshots = self._read_log(attempt, None)
+        # A damaged log can lose its end, and the listing decides which hour the run is in.
+        if not snapshots[-1].application.has_recorded_end:
+            raise RunUnreadable("the downloaded log stops before the run's end; try --fetch api")
+        return snapshots
+
+    def _read_log(self, attempt: ListedAttempt, following: Following | None) -> list[PackedSnapshot]:
         with tempfile.NamedTemporaryFile(prefix="spark-analyzer-", suffix=".zip") as archive:
             try:
                 self._connection.download(f"{attempt.path}/logs", archive, self._options.max_log_bytes)
@@ -176,13 +203,8 @@ class HistoryServer:
                 raise (RunUnreadable if error.status == 404 else DownloadRefused)(
                     f'{error}. If this server does not allow log downloads, use --fetch api (fetch = "api")'
                 ) from None
-            snapshots = self._call(read_archive, archive.name, self._options)
+            snapshots = self._call(read_archive, archive.name, replace(self._options, following=following))
         key = (attempt.app_id, attempt.attempt_id)
-        for snapshot in snapshots:
-            application = snapshot.application
-            if (application.id, application.attempt_id) == key:
-                # A damaged log can lose its end, and the listing decides which hour the run is in.
-                if not application.has_recorded_end:
-                    raise RunUnreadable("the downloaded log stops before the run's end; try --fetch api")
-                return [snapshot]
+        if own := [one for one in snapshots if (one.application.id, one.application.attempt_id) == key]:
+            return own
         raise RunUnreadable("the download holds no log of this attempt; try --fetch api")

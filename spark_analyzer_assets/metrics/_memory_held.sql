@@ -1,0 +1,16 @@
+-- The workloads of a snapshot share the memory that it held as they share its core time.
+create or replace table applications as
+with held as (
+    select
+        run_id as snapshot_id,
+        sum(coalesce(node_bytes, container_bytes, heap_bytes) * process_seconds) / 2^30 / 3600 as all_gib_hours
+    from memory group by run_id
+)
+
+select
+    applications.*,
+    coalesce(all_gib_hours, 0) * coalesce(
+        core_seconds / nullif(sum(core_seconds) over (partition by snapshot_id), 0), (kind = 'application')::integer
+    ) as gib_hours
+from applications
+left join held using (snapshot_id);

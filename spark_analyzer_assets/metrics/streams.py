@@ -1,0 +1,84 @@
+"""Fills the tables streams and stream_batches, from the progress that each streaming query reported."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+from duckdb import DuckDBPyConnection as Database
+
+from .. import hours
+from ..identity.names import recurring_name, without_dates
+from ..sources.event_log.triggers import trigger_seconds
+from ..sources.snapshot import Snapshot, Stream
+from ..sources.works import Work
+from ..units import parse_duration
+from ..warehouse.rows import column_types, stage_rows
+
+_FILE_SINK = re.compile(r"FileSink\[(.+)\]")
+_NAME_IN_DESCRIPTION = re.compile(r"(.+)\nid = ")
+# Kafka's, and those of Delta and Auto Loader.
+_BACKLOG_UNITS = {"maxOffsetsBehindLatest": "offsets", "numBytesOutstanding": "bytes", "numFilesOutstanding": "files"}
+_ADDED_LATER = ("source", "app_id", "attempt_id", "partition_hour")
+
+
+def _sink_path(runs: list[Stream]) -> str | None:
+    return next((sink[1] for run in runs if (sink := _FILE_SINK.fullmatch(run.sink or ""))), None)
+
+
+def name_of_stream(runs: list[Stream], works: list[Work]) -> str:
+    described = (_NAME_IN_DESCRIPTION.match(query.description) for work in works for query in work.queries)
+    if name := runs[-1].name or next((found[1] for found in described if found), None):
+        return recurring_name(name) or name
+    return f"to {without_dates(path)}" if (path := _sink_path(runs)) else f"query {runs[-1].id[:8]}"
+
+
+def _trigger(snapshot: Snapshot) -> float | None:
+    of_jobs = (job.properties for job in reversed(snapshot.jobs) if job.properties)
+    stated = (snapshot.environment.spark_properties | next(of_jobs, {})).get("spark.analyzer.trigger")
+    with suppress(ValueError):
+        if stated:
+            return parse_duration(stated)
+    return next(filter(None, map(trigger_seconds, reversed(snapshot.streams))), None)
+
+
+def _stream_row(run_id: str, snapshot: Snapshot) -> dict[str, object]:
+    last = snapshot.streams[-1]
+    reporting = next((run for run in reversed(snapshot.streams) if run.sink), last)
+    return {
+        "run_id": run_id,
+        "stream_id": last.id,
+        "sources": reporting.sources,
+        "sink": reporting.sink,
+        "sink_path": _sink_path(snapshot.streams),
+        "trigger_seconds": _trigger(snapshot),
+        "age_seconds": max(snapshot.application.end_time_epoch - last.start_time, 0) / 1000,
+        "state_operators": reporting.state_operators,
+        "has_watermark": reporting.has_watermark,
+        "has_removed_state": reporting.has_removed_state,
+        "error": last.error_message,
+    }
+
+
+def _batch_rows(run_id: str, snapshot: Snapshot) -> Iterator[dict[str, object]]:
+    copied = ("batch_id", "has_run", "input_rows", "output_rows", "state_rows", "state_bytes", "late_rows")
+    for stream, batch in ((run, batch) for run in snapshot.streams for batch in run.batches):
+        backlog = next((name for name in _BACKLOG_UNITS if name in batch.source_metrics), "")
+        yield {name: getattr(batch, name) for name in (*copied, "removed_state_rows")} | {
+            "run_id": run_id,
+            "stream_id": stream.id,
+            "started_at": hours.from_epoch_ms(batch.start_time),
+            "duration_seconds": batch.total_ms / 1000,
+            "backlog": batch.source_metrics.get(backlog),
+            "backlog_unit": _BACKLOG_UNITS.get(backlog),
+        }
+
+
+def create_stream_tables(batch: Database, by_run_id: Mapping[str, Snapshot]) -> None:
+    tables = {
+        "streams": (_stream_row(run_id, snapshot) for run_id, snapshot in by_run_id.items()),
+        "stream_batches": (row for run_id, snapshot in by_run_id.items() for row in _batch_rows(run_id, snapshot)),
+    }
+    for table, rows in tables.items():
+        types = {name: kind for name, kind in column_types(batch, table).items() if name not in _ADDED_LATER}
+        stage_rows(batch, "stream_rows", types, rows)
+        batch.execute(f"create table {table} as from stream_rows")

@@ -1,0 +1,55 @@
+"""One alert for each batch job that is still running far past its usual time."""
+
+from duckdb import DuckDBPyConnection as Database
+
+from .. import hours
+from ..analysis.overdue import Overdue, Whereabouts, overdue_jobs, whereabouts
+from ..judging.rule_book import RuleBook
+from ..problems.mutes import mute_reason
+from ..units import format_duration
+from ..warehouse.connection import transaction
+from ..warehouse.rows import milestone, reach_milestone
+from .message import Item, Message, Section
+from .outbox import enqueue, not_yet_announced
+
+_CHECKED = "running jobs checked"
+
+
+def _where(found: Whereabouts) -> str:
+    since = f"since {found.since:%Y-%m-%d %H:%M} UTC"
+    if found.is_running:
+        return (
+            f"It has been in {found.place} {since}, where {found.done_tasks:,} of {found.planned_tasks:,} tasks "
+            "are done."
+        )
+    return f"No stage has run {since}, so it is in the driver's own code" + (
+        f", after {found.place}." if found.place else "."
+    )
+
+
+def _message(overdue: Overdue, found: Whereabouts) -> Message:
+    application = overdue.running.snapshot.application
+    took = (
+        f"It has run for {format_duration(overdue.elapsed_seconds)}, and usually takes "
+        f"{format_duration(overdue.median_seconds)}."
+    )
+    data = {name: getattr(overdue, name) for name in ("job", "owner", "elapsed_seconds", "median_seconds")}
+    data |= {"app_id": application.id, "place": found.place}
+    item = Item(f"{application.name} ({application.id})", [took, _where(found)], data=data)
+    title = f"Spark Analyzer: {overdue.job} is still running, far past its usual time"
+    return Message("overdue", title, sections=[Section("Still running", [item])], owner=overdue.owner)
+
+
+def queue_overdue_alerts(db: Database, book: RuleBook) -> None:
+    """Each read of a log is looked at once."""
+    settings, started_at = book.settings, hours.now()
+    since = max(filter(None, (milestone(db, _CHECKED), started_at - hours.HOUR)))
+    for overdue in list(overdue_jobs(db, book, since)):
+        application = overdue.running.snapshot.application
+        key = f"{application.id} {application.attempt_id} of {application.started_at} is overdue"
+        is_muted = mute_reason(settings, overdue.job, "runtime_regression", "the run time")
+        if not is_muted and not_yet_announced(db, [key], settings.storage.keep_history):
+            message = _message(overdue, whereabouts(book, overdue.running))
+            with transaction(db):
+                enqueue(db, message, settings.platform_channels(settings.alerts.channels), [key])
+    reach_milestone(db, _CHECKED, started_at)

@@ -1,0 +1,137 @@
+import math
+
+from ..judging import Limits, Number, Picture, Row, Rule, Run, Seconds, Wording, limit
+from ..judging.streams import UNREPORTED
+from ..units import counted, format_duration, format_size
+
+
+class BehindLimits(Limits):
+    batches: Number = limit(10, "It has run at least this many batches in the hour,")
+    duration: Seconds = limit("15m", "or three that together took longer than this.")
+
+
+def _amount(backlog: float, unit: str) -> str:
+    return format_size(backlog) if unit == "bytes" else f"{backlog:,.0f} {unit}"
+
+
+def _more_per_batch(hit: Row) -> str:
+    if hit.backlog_unit != "offsets":
+        return "Its batches leave time to spare, so double maxFilesPerTrigger or maxBytesPerTrigger on its source."
+    # The backlog is that of one partition. Twice what arrives also works off what has built up.
+    needed = 2 * (hit.batch_rows + hit.source_tasks * hit.backlog_per_batch)
+    step = 10 ** max(math.floor(math.log10(needed + 1)) - 1, 0)
+    return (
+        "Its batches leave time to spare, so set the source's option "
+        f"maxOffsetsPerTrigger={math.ceil(needed / step) * step} "
+        f"(a batch now reads {hit.batch_rows:,.0f})."
+    )
+
+
+def _quicker_batches(hit: Row) -> str:
+    if hit.slowest_tasks and hit.cores >= 2 * hit.slowest_tasks and not hit.slowest_has_state:
+        return (
+            f"Its slowest stage has {counted(hit.slowest_tasks, 'task')} for {hit.cores} cores. Add "
+            f"repartition({hit.cores}) "
+            "right after the source."
+        )
+    return "Give it more cores, or make a batch cheaper. If a longer delay is acceptable, lengthen its trigger."
+
+
+def explain(hit: Row, run: Run) -> Wording:
+    took = f"Its batches take {format_duration(hit.late_seconds)}"
+    if hit.sign == "trigger":
+        message = f"{took}, longer than its trigger of {format_duration(hit.trigger_seconds)}."
+    elif hit.sign == "backlog":
+        grew = (_amount(backlog, hit.backlog_unit) for backlog in (hit.early_backlog, hit.late_backlog))
+        message = f"What it leaves unread grew from {' to '.join(grew)}, over {hit.batch_count:,} batches."
+    else:
+        message = f"{took}, up from {format_duration(hit.early_seconds)}, and each starts as the last one ends."
+    return Wording(
+        message, _more_per_batch(hit) if hit.sign == "backlog" and hit.has_spare_time else _quicker_batches(hit)
+    )
+
+
+_TRENDS = """(
+    with numbered as (
+        select
+            *, ntile(3) over in_order as third, ntile(2) over in_order as half,
+            epoch(lead(started_at) over in_order - started_at) - duration_seconds as wait_seconds
+        from stream_batches where has_run
+        window in_order as (partition by run_id order by started_at, batch_id)
+    )
+
+    select
+        run_id, count(*) as batch_count, sum(duration_seconds) as all_seconds, max(backlog_unit) as backlog_unit,
+        median(duration_seconds) filter (third = 1) as early_seconds,
+        median(duration_seconds) filter (half = 2) as late_seconds,
+        median(input_rows) filter (half = 2) as batch_rows,
+        median(wait_seconds) filter (half = 2) > 0.1 * late_seconds as has_spare_time,
+        median(backlog) filter (third = 1) as early_backlog,
+        median(backlog) filter (third = 3) as late_backlog,
+        (late_backlog - early_backlog) / (2 * batch_count / 3) as backlog_per_batch,
+        min(backlog) filter (third = 3) > max(backlog) filter (third = 1)
+        and median(backlog) filter (third = 2) between early_backlog + 1 and late_backlog - 1 as backlog_grows,
+        min(duration_seconds) filter (third = 3) > 1.2 * median(duration_seconds) filter (third = 2)
+        and median(duration_seconds) filter (third = 2) > 1.2 * early_seconds as batches_grow
+    from numbered join limits using (run_id)
+    group by run_id, limits.batches, limits.duration
+    having batch_count >= limits.batches or batch_count >= 3 and all_seconds > limits.duration
+)"""
+
+RULE = Rule(
+    name="stream_falls_behind",
+    detects="A streaming query's batches take longer than its trigger, or what it leaves unread keeps growing, or its "
+    "batches follow each other without a pause and get steadily longer.",
+    why="Its results get later and later, until its source deletes data that it has not read.",
+    waste="None: it is a risk.",
+    unit="ratio",
+    limits=BehindLimits,
+    needs=("sql",),
+    judges=("stream",),
+    sql=f"""
+        with tasks as (
+            select
+                run_id, coalesce(median(planned_tasks) filter (shuffle_read_bytes = 0), 1) as source_tasks,
+                arg_max(planned_tasks, duration_seconds) as slowest_tasks,
+                arg_max(regexp_matches(operators::varchar, 'State|Stream.*(Dedup|Join)'), duration_seconds)
+                    as slowest_has_state,
+                round(sum(held_core_seconds) / greatest(sum(duration_seconds), 0.001))::integer as cores
+            from stages group by run_id
+        )
+
+        select
+            trends.*, tasks.* exclude (run_id), trigger_seconds, 'its batches' as subject,
+            case
+                when late_seconds > trigger_seconds then 'trigger'
+                -- A backlog that one batch would clear is none.
+                when backlog_grows and (backlog_unit != 'offsets' or late_backlog > batch_rows) then 'backlog'
+                when batches_grow and not has_spare_time and trigger_seconds is null then 'growth'
+            end as sign,
+            case sign
+                when 'trigger' then late_seconds / trigger_seconds
+                when 'backlog' then late_backlog / greatest(early_backlog, 1)
+                else late_seconds / greatest(early_seconds, 0.001)
+            end as value,
+            1 as threshold, 0 as wasted_core_seconds
+        from {_TRENDS} as trends
+        join streams using (run_id)
+        left join tasks using (run_id)
+        where sign is not null
+    """,
+    blind_spots=f"""
+        select
+            run_id,
+            'its batches follow each other without a pause, and Spark does not log its trigger; '
+            || 'set spark.analyzer.trigger, such as 30s' as reason
+        from {_TRENDS} join streams using (run_id)
+        where trigger_seconds is null and backlog_unit is null and not has_spare_time
+        union all
+        {UNREPORTED}
+    """,
+    explain=explain,
+    picture=Picture(
+        "A batch's duration",
+        "seconds",
+        {"Trigger": "trigger_seconds", "At first": "early_seconds", "Later": "late_seconds"},
+    ),
+)

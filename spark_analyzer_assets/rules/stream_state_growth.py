@@ -1,0 +1,84 @@
+from ..judging import Limits, Number, Picture, Row, Rule, Run, Seconds, Share, Wording, limit
+from ..judging.streams import UNREPORTED
+from ..units import format_duration, format_size
+
+
+class StateLimits(Limits):
+    rows: Number = limit(1_000_000, "Its state has more rows than this.")
+    new_share: Share = limit("1%", "In the later half of the hour, its state grew by over this share of the rows read.")
+    patience: Seconds = limit("25h", "With a watermark or timeouts, it has also removed nothing for longer than this.")
+
+
+def advise(hit: Row, run: Run) -> str:
+    operators = " ".join(hit.state_operators)
+    if "dedupe" in operators and run.since(3, 5):
+        change = "Replace dropDuplicates with dropDuplicatesWithinWatermark, after a withWatermark on the event time"
+    elif "dedupe" in operators:
+        change = "Add withWatermark on the event time, and add that column to dropDuplicates"
+    elif "Join" in operators:
+        change = "Add withWatermark to both sides of the join, and a condition that bounds the time between them"
+    elif "WithState" in operators:
+        change = "Give the state a timeout or a time to live, and remove it when that passes"
+    else:
+        change = (
+            "Add withWatermark on the event time, group by a window of it, and use the output mode update or append"
+        )
+    return f"{change}. The changed query needs a new checkpoint."
+
+
+def explain(hit: Row, run: Run) -> Wording:
+    why = (
+        f"has removed none in {format_duration(hit.age_seconds)}"
+        if hit.could_remove
+        else "has no watermark to remove any"
+    )
+    return Wording(
+        f"Its state grew from {hit.first_rows:,} to {hit.value:,} rows (limit {hit.threshold:,.0f}), which take "
+        f"{format_size(hit.state_bytes)}, and it {why}.",
+        advise(hit, run),
+    )
+
+
+RULE = Rule(
+    name="stream_state_growth",
+    detects="A streaming query's state is large and keeps growing, and nothing removes any of it.",
+    why="Each batch gets slower and each restart longer, until the executors run out of memory.",
+    waste="None: it is a risk.",
+    unit="rows",
+    limits=StateLimits,
+    needs=("sql",),
+    judges=("stream",),
+    sql="""
+        with halves as (
+            select *, ntile(2) over (partition by run_id order by started_at, batch_id) as half
+            from stream_batches where has_run
+        ),
+
+        states as (
+            select
+                run_id, arg_min(state_rows, started_at) as first_rows, arg_max(state_rows, started_at) as value,
+                arg_max(state_bytes, started_at) as state_bytes,
+                value - arg_max(state_rows, started_at) filter (half = 1) as late_growth,
+                sum(input_rows) filter (half = 2) as late_input
+            from halves group by run_id
+        )
+
+        select
+            states.*, state_operators, age_seconds, 'its state' as subject, limits.rows as threshold,
+            has_watermark or state_operators::varchar like '%WithState%' as could_remove, 0 as wasted_core_seconds
+        from states
+        join streams using (run_id)
+        join limits using (run_id)
+        where value > threshold and late_growth > limits.new_share * late_input and len(state_operators) > 0
+            and not has_removed_state and (not could_remove or age_seconds > limits.patience)
+    """,
+    blind_spots=f"""
+        select run_id, 'an earlier release collected it, which did not keep its watermark' as reason
+        from streams semi join (from stream_batches where state_rows > 0) using (run_id)
+        where len(state_operators) = 0
+        union all
+        {UNREPORTED}
+    """,
+    explain=explain,
+    picture=Picture("Rows of state", "rows", {"Limit": "threshold", "At first": "first_rows", "At last": "value"}),
+)

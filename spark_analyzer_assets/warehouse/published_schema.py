@@ -1,0 +1,46 @@
+"""The columns of the tables as they are published, with their descriptions."""
+
+from functools import cache
+
+import duckdb
+
+from . import schema
+from .schema import Column, Table
+from .tables import TABLES
+from .whole_runs import public_query
+
+_DESCRIPTIONS = {
+    "workloads": "One row per workload: a batch run, a statement on a shared server, or a streaming query in one hour. "
+    "What a run held beyond its statements and streams is its application row, of which a long-lived run has one for "
+    "each hour. A run's rows add up to its core_seconds.",
+    "running_applications": (
+        "One row per shared server, or run with streams, that has not ended. Its figures are so far."
+    ),
+}
+_ADDED_COLUMNS = {
+    "workload_id": "Its workload. For a batch run it is the run_id.",
+    "is_running": "False in applications, and true in running_applications.",
+}
+_OF_WORKLOADS = {
+    "partition_hour": "The UTC hour in which it ended.",
+    "spark_user": "Who ran it. For a statement that is its real user, and not the server's.",
+    "core_seconds": "A statement or a stream is charged for what its tasks used, and the application for the rest.",
+    "gib_hours": "Its share of the memory that the run held, which is its share of the core time.",
+}
+
+
+@cache
+def published_tables() -> dict[str, Table]:
+    """Also the metric tables that only rules can read."""
+    stored, found = schema.tables(), {}
+    with duckdb.connect(config=schema.CONNECTION_CONFIG) as db:
+        db.execute("attach ':memory:' as warehouse; use warehouse")
+        schema.migrate(db, describe=False)
+        for name in (name for name, table in TABLES.items() if table.published):
+            origin = stored.get(name, stored["applications"])
+            meanings = {column.name: column.description for column in origin.columns} | _ADDED_COLUMNS
+            meanings |= _OF_WORKLOADS if name == "workloads" else {}
+            described = db.execute(f"describe {public_query(name)}").fetchall()
+            columns = [Column(column, kind, meanings[column]) for column, kind, *_ in described]
+            found[name] = Table(name, _DESCRIPTIONS.get(name, origin.description), columns)
+    return {name: stored[name] for name, table in TABLES.items() if table.step == "metrics"} | found

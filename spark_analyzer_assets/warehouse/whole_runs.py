@@ -1,0 +1,135 @@
+"""The tables as users know them, in which run_id names a whole run.
+
+In the warehouse it names a workload, so that the rules and the problems treat a statement or a stream's hour as they do
+a batch run. Here a run that has several workloads is put together again.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from duckdb import DuckDBPyConnection as Database
+
+from .batch import attached_in_memory
+from .tables import TABLES
+
+_PARTS = """(
+    select run_id, whole_run_id, kind = 'application' as is_application, ends_run
+    from warehouse.main.applications where whole_run_id is not null
+)"""
+_ONLY_OF_WORKLOADS = (
+    "kind, whole_run_id, snapshot_id, is_hour, ends_run, hosts, lent_core_seconds, workload_name, named_by, is_sql"
+)
+_SUMS = (
+    *("stage_count", "task_count", "task_seconds", "gc_seconds", "core_seconds", "busy_core_seconds"),
+    *("driver_only_seconds", "driver_only_core_seconds", "startup_core_seconds", "gib_hours", "cost"),
+    *("input_bytes", "output_bytes", "shuffle_write_bytes", "disk_spill_bytes"),
+)  # fmt: skip
+_PEAKS = tuple(f"peak_{kind}_bytes" for kind in ("heap", "execution", "storage", "off_heap", "jvm_resident", "python"))
+_WORKLOADS = """
+    select
+        coalesce(whole_run_id, run_id) as run_id, source, app_id, attempt_id, partition_hour, run_id as workload_id,
+        coalesce(kind, 'application') as kind, name, job, owner, job_reason, owner_reason, environment, spark_user,
+        started_at, ended_at, duration_seconds, core_seconds, busy_core_seconds, gib_hours, cost, input_bytes,
+        output_bytes, is_partial, failure, url
+    from warehouse.main.applications
+"""
+
+
+@dataclass(frozen=True)
+class _Merge:
+    """How a table gets back to one row per run and key. The other columns come from the run's last hour."""
+
+    key: tuple[str, ...] = ()
+    sums: tuple[str, ...] = ()
+    highest: tuple[str, ...] = ()
+    others: dict[str, str] = field(default_factory=dict)
+    prefer: str = "is_application desc"
+    only_ended: bool = False
+
+
+_MERGES = {
+    "core_time": _Merge(("category",), ("core_seconds",), only_ended=True),
+    "rule_results": _Merge(("rule",), prefer="list_position(['found', 'unknown', 'clean'], outcome)"),
+    "run_settings": _Merge(),
+    "memory": _Merge(("role",), ("process_seconds", "spill_bytes"), _PEAKS),
+    "executors": _Merge(
+        ("executor_id",),
+        ("lifetime_seconds", "completed_tasks", "failed_tasks", "task_seconds", "jvm_gc_seconds"),
+        _PEAKS,
+        {"added_at": "min(added_at) over merged"},
+    ),
+    "what_if": _Merge(("cores",)),
+}
+
+
+def _replacing(expressions: dict[str, str]) -> str:
+    return ", ".join(f"cast_to_type({expression}, {name}) as {name}" for name, expression in expressions.items())
+
+
+def _merged(table: str, merge: _Merge, *, with_running: bool) -> str:
+    figures = {name: f"sum({name}) over merged" for name in merge.sums} | merge.others
+    figures |= {name: f"max({name}) over merged" for name in merge.highest}
+    figures |= {"partition_hour": "max(partition_hour) over whole"}
+    has_ended = "and bool_or(ends_run) over whole" if merge.only_ended and not with_running else ""
+    return f"""
+        from warehouse.main.{table} anti join {_PARTS} using (run_id)
+        union all
+        select * exclude (whole_run_id, is_application, ends_run) replace (whole_run_id as run_id,
+            {_replacing(figures)})
+        from warehouse.main.{table} as stored join {_PARTS} using (run_id)
+        window whole as (partition by whole_run_id), merged as (partition by {", ".join(("whole_run_id", *merge.key))})
+        qualify row_number() over (merged order by {merge.prefer}, stored.partition_hour desc, stored.run_id) = 1
+            {has_ended}"""
+
+
+def _applications(condition: str) -> str:
+    guests = "filter (kind != 'application') over whole"
+    is_for_one_job = f"count(distinct job) {guests} = 1 and bool_and(named_by = 'databricks_job') {guests}"
+    figures = {name: f"sum({name}) over whole" for name in _SUMS} | {
+        "started_at": "min(started_at) over whole",
+        "duration_seconds": "epoch(ended_at - min(started_at) over whole)",
+        "is_partial": "bool_or(is_partial) over whole",
+        "gaps": "list_sort(list_distinct(flatten(list(gaps) over whole)))",
+        "failure": "if(is_interactive, null, coalesce(failure, max(failure) filter (ends_run) over whole))",
+        "last_job_failed": "bool_or(last_job_failed) filter (ends_run or kind = 'application') over last_hour",
+        # A cluster that was started for one job is that job's.
+        **{name: f"if({is_for_one_job}, max({name}) {guests}, {name})" for name in ("job", "job_reason")},
+    }
+    return f"""
+        select * exclude ({_ONLY_OF_WORKLOADS}) replace (whole_run_id as run_id, {_replacing(figures)}),
+            not ends_run as is_running
+        from warehouse.main.applications as stored where whole_run_id is not null
+        window whole as (partition by whole_run_id), last_hour as (partition by whole_run_id, snapshot_id)
+        qualify row_number() over (whole order by kind = 'application' desc, stored.partition_hour desc) = 1
+            and {condition}"""
+
+
+def public_query(table: str, *, with_running: bool = False) -> str:
+    """With `with_running`, applications and core_time also have the runs that are analysed while they go on."""
+    if table == "workloads":
+        return _WORKLOADS
+    if table == "running_applications":
+        return _applications("not ends_run")
+    if table == "applications":
+        whole = (
+            f"select * exclude ({_ONLY_OF_WORKLOADS}), false as is_running from warehouse.main.applications where "
+            "whole_run_id is null"
+        )
+        return f"{whole} union all {_applications('true' if with_running else 'ends_run')}"
+    if table in _MERGES:
+        return _merged(table, _MERGES[table], with_running=with_running)
+    if TABLES[table].step not in ("metrics", "findings"):
+        return f"from warehouse.main.{table}"
+    return f"""
+        select stored.* replace (coalesce(whole_run_id, run_id) as run_id), stored.run_id as workload_id
+        from warehouse.main.{table} as stored left join {_PARTS} using (run_id)"""
+
+
+@contextmanager
+def open_whole_runs(db: Database, tables: tuple[str, ...]) -> Iterator[Database]:
+    """A connection on which these tables are as they are published, but also have the runs that go on."""
+    with attached_in_memory(db, "whole_runs") as public:
+        for table in tables:
+            public.execute(f"create view {table} as {public_query(table, with_running=True)}")
+        yield public
