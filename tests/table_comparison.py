@@ -44,7 +44,7 @@ def route_differences(from_logs, from_api):
     wrong = []
     for table, key in ROUTE_KEYS.items():
         query = (
-            f"select (app_id, attempt_id, {key})::varchar as key, columns(c -> c not in ('run_id', 'source', "
+            f"select (app_id, attempt_id, {key})::varchar as key, columns(lambda c: c not in ('run_id', 'source', "
             f"'snapshot_id', 'whole_run_id')) from {table}"
         )
         ours, theirs = ({row.key: vars(row) for row in fleet.query(query)} for fleet in (from_logs, from_api))

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-import msgspec
 from duckdb import DuckDBPyConnection as Database
 
 from .. import hours
@@ -13,7 +12,9 @@ from ..collecting.ledger import FetchResult, Ledger
 from ..collecting.open_runs import RunningJob, running_jobs
 from ..identity.runs import job_of, owner_of
 from ..judging.rule_book import RuleBook
-from ..sources.snapshot import Environment, unpack
+from ..platforms.servers import is_shared
+from ..sources.privacy import Privacy
+from ..sources.snapshot import PackedSnapshot, pack
 from ..sources.source import SourceEntry
 from ..warehouse.rows import Row, fetch, fetch_value
 from .in_memory import empty_warehouse
@@ -24,7 +25,7 @@ _USUAL = """
         arg_max(owner, ended_at) as owner
     from (
         from applications
-        where job = $job and whole_run_id is null and not (is_interactive or is_partial or last_job_failed)
+        where job = $job and not (is_interactive or is_partial or last_job_failed or coalesce(is_hour, false))
             and environment = coalesce((select environment from sources where name = $source), $source)
         order by ended_at desc limit 30
     )
@@ -34,6 +35,7 @@ _USUAL = """
 @dataclass(frozen=True)
 class Overdue:
     running: RunningJob
+    snapshot: PackedSnapshot
     job: str
     owner: str | None
     elapsed_seconds: float
@@ -50,38 +52,48 @@ class Whereabouts:
     planned_tasks: int = 0
 
 
-class _Head(msgspec.Struct):
-    environment: Environment
+def _waiting_since(running: RunningJob) -> datetime | None:
+    """None for a run that is not expected to end, or that may have ended."""
+    state = running.state
+    if state.start is None or state.sessions.has_had_statements or is_shared(state.start.app_name, state.settings):
+        return None
+    unfinished = [job.submission_time for job in state.jobs.values() if job.status == "RUNNING"]
+    # A stream that is meant to stop looks like one that is not, until a single batch takes that long.
+    if state.is_long_lived:
+        return min((hours.from_epoch_ms(moment) for moment in unfinished if isinstance(moment, int)), default=None)
+    # Databricks logs no end.
+    may_have_ended = not unfinished and "spark.databricks.clusterUsageTags.clusterId" in state.settings
+    return None if may_have_ended else hours.from_epoch_ms(state.start.timestamp)
 
 
 def overdue_jobs(db: Database, book: RuleBook, read_since: datetime) -> Iterator[Overdue]:
     """A job's time counts up to when its log was read, because it may have ended since."""
     limits = book.settings.alerts
     for running in running_jobs(db, read_since):
-        application = running.snapshot.application
-        elapsed = running.read_at - application.started_at
-        if elapsed < limits.overdue_after or not application.has_recorded_start:
+        since, start = _waiting_since(running), running.state.start
+        if not since or not start or running.read_at - since < limits.overdue_after:
             continue
-        # Databricks logs no end, so a log that has no job running may be a finished run's.
-        if running.snapshot.cluster_id and not application.gaps:
-            continue
-        settings = msgspec.json.decode(unpack(running.snapshot.zstd_json), type=_Head).environment.spark_properties
-        run = Row(name=application.name, spark_user=application.spark_user, settings=settings, written=None)
+        run = Row(name=start.app_name, spark_user=start.user, settings=running.state.settings, written=None)
         job, _ = job_of(run, book.settings)
         (usual,) = fetch(db, _USUAL, {"job": job, "source": running.source})
-        if job and usual.run_count >= limits.overdue_earlier_runs:
-            seconds = elapsed.total_seconds()
-            if seconds > max(limits.overdue_ratio * usual.median_seconds, usual.longest_seconds):
-                owner = owner_of(run, job, book.settings)[0] or usual.owner
-                yield Overdue(running, job, owner, seconds, usual.median_seconds)
+        if not job or usual.run_count < limits.overdue_earlier_runs:
+            continue
+        if (running.read_at - since).total_seconds() > max(
+            limits.overdue_ratio * usual.median_seconds, usual.longest_seconds
+        ):
+            privacy = Privacy(book.settings.collect.keep_settings)
+            snapshot = pack(running.state.as_it_stands(privacy), privacy)
+            elapsed = (running.read_at - snapshot.application.started_at).total_seconds()
+            owner = owner_of(run, job, book.settings)[0] or usual.owner
+            yield Overdue(running, snapshot, job, owner, elapsed, usual.median_seconds)
 
 
-def whereabouts(book: RuleBook, running: RunningJob) -> Whereabouts:
-    application = running.snapshot.application
+def whereabouts(book: RuleBook, overdue: Overdue) -> Whereabouts:
+    running, application = overdue.running, overdue.snapshot.application
     entry = SourceEntry(running.origin, "", application.id, application.attempt_id, hours.now(), application.started_at)
     with empty_warehouse(book.settings) as warehouse:
         with warehouse.connect() as db:
-            Ledger(running.source).record(db, [FetchResult(PendingFetch(entry), [running.snapshot])])
+            Ledger(running.source).record(db, [FetchResult(PendingFetch(entry), [overdue.snapshot])])
         analyse(warehouse, book, [application.hour], Steps.METRICS)
         with warehouse.connect() as db:
             active = fetch(db, "from stages where status = 'ACTIVE' order by started_at, stage_id limit 1")

@@ -76,6 +76,11 @@ def _replaces_pieces(piece: Row, stored: list[Row]) -> bool:
     """A log that has lost parts since must not cost an hour what is stored of it."""
     if any(piece.digest == one.digest or piece.unavailable or piece.covers_to < one.covers_to for one in stored):
         return False
+    # Without its start it has no executors either, and only more work makes up for that.
+    if not piece.has_recorded_start and any(
+        one.has_recorded_start and one.task_count >= piece.task_count for one in stored
+    ):
+        return False
     is_damaged = piece.is_partial and not piece.is_resumed
     return not is_damaged or all(
         piece.covers_from == one.covers_from

@@ -17,7 +17,7 @@ from ..warehouse.rows import Row, fetch, fetch_column, insert, stage_rows
 from ..warehouse.tables import FINDING_TABLES, METRIC_TABLES
 from .backlog import PendingFetch
 from .copies import Copies, row_of
-from .open_runs import keep_open_runs, lasting_path
+from .open_runs import checkpoints_of, keep_open_runs, lasting_path
 
 
 @dataclass
@@ -87,6 +87,10 @@ def _by_attempt(snapshots: list[Row]) -> list[list[Row]]:
     return [list(pieces) for _, pieces in groupby(snapshots, key)]
 
 
+def _is_refreshed_without_its_start(log: FetchResult) -> bool:
+    return not log.fetch.checkpoints and any(not one.application.has_recorded_start for one in log.open_runs or ())
+
+
 class Ledger:
     """Files one source's results. `log_paths` are the logs that a folder holds now; a server has none."""
 
@@ -134,6 +138,12 @@ class Ledger:
             self._record_open_runs(db, [item for item in logs if item.open_runs is not None])
 
     def _record_open_runs(self, db: Database, logs: list[FetchResult]) -> None:
+        if headless := {id(item) for item in logs if _is_refreshed_without_its_start(item)}:
+            # A checkpoint from before a cleaner came still knows the run's settings and executors.
+            saved = checkpoints_of(db, self._source)
+            logs = [
+                item for item in logs if id(item) not in headless or lasting_path(item.fetch.entry.origin) not in saved
+            ]
         paths = [lasting_path(item.fetch.entry.origin) for item in logs]
         db.execute(
             "delete from open_runs where source = ? and path in (select unnest(?::varchar[]))", [self._source, paths]

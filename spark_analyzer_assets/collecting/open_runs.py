@@ -1,15 +1,15 @@
-"""Keeps the checkpoints of logs that may still grow, and what batch jobs that are running have done so far."""
+"""Keeps the checkpoints of logs that may still grow."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-import msgspec
 from duckdb import DuckDBPyConnection as Database
-from msgspec.structs import replace
 
 from .. import hours
+from ..sources.event_log.checkpoint import decode_checkpoints
+from ..sources.event_log.run_state import RunState
 from ..sources.snapshot import PackedSnapshot
 
 
@@ -18,7 +18,7 @@ class RunningJob:
     source: str
     origin: str
     read_at: datetime
-    snapshot: PackedSnapshot
+    state: RunState
 
 
 def lasting_path(origin: str) -> str:
@@ -36,15 +36,19 @@ def checkpoints_of(db: Database, source: str) -> dict[str, list[bytes]]:
 
 def keep_open_runs(db: Database, source: str, origin: str, snapshots: Iterable[PackedSnapshot]) -> None:
     for snapshot in snapshots:
-        is_batch_job = snapshot.is_running and not snapshot.application.piece
-        so_far = msgspec.msgpack.encode(replace(snapshot, checkpoint=None)) if is_batch_job else None
-        db.execute(
-            "insert into open_runs values (?, ?, ?, ?, ?)",
-            [source, lasting_path(origin), hours.now(), snapshot.checkpoint, so_far],
-        )
+        row = [
+            source,
+            lasting_path(origin),
+            hours.now(),
+            snapshot.checkpoint,
+            snapshot.application.id,
+            snapshot.is_running,
+        ]
+        db.execute("insert into open_runs values (?, ?, ?, ?, ?, ?)", row)
 
 
 def running_jobs(db: Database, read_since: datetime) -> Iterator[RunningJob]:
-    query = "select source, path, read_at, snapshot from open_runs where snapshot is not null and read_at >= ?"
+    query = "select source, path, read_at, checkpoint from open_runs where is_running and read_at >= ?"
     for source, origin, read_at, encoded in db.execute(query, [read_since]).fetchall():
-        yield RunningJob(source, origin, read_at, msgspec.msgpack.decode(encoded, type=PackedSnapshot))
+        for checkpoint in decode_checkpoints([encoded]).values():
+            yield RunningJob(source, origin, read_at, checkpoint.state)

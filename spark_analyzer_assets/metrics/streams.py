@@ -44,6 +44,11 @@ def _trigger(snapshot: Snapshot) -> float | None:
 def _stream_row(run_id: str, snapshot: Snapshot) -> dict[str, object]:
     last = snapshot.streams[-1]
     reporting = next((run for run in reversed(snapshot.streams) if run.sink), last)
+    end_ms, largest = (
+        snapshot.application.end_time_epoch,
+        slice(reporting.largest_operator, reporting.largest_operator + 1),
+    )
+    removed_at = sum(reporting.last_removals[largest])
     return {
         "run_id": run_id,
         "stream_id": last.id,
@@ -51,10 +56,12 @@ def _stream_row(run_id: str, snapshot: Snapshot) -> dict[str, object]:
         "sink": reporting.sink,
         "sink_path": _sink_path(snapshot.streams),
         "trigger_seconds": _trigger(snapshot),
-        "age_seconds": max(snapshot.application.end_time_epoch - last.start_time, 0) / 1000,
-        "state_operators": reporting.state_operators,
+        "age_seconds": max(end_ms - last.start_time, 0) / 1000,
+        "state_operators": list(dict.fromkeys(reporting.state_operators[largest] + reporting.state_operators)),
         "has_watermark": reporting.has_watermark,
-        "has_removed_state": reporting.has_removed_state,
+        "has_removed_state": removed_at > 0,
+        "unremoved_seconds": max(end_ms - (removed_at or last.start_time), 0) / 1000,
+        "is_mid_batch": last.is_mid_batch,
         "error": last.error_message,
     }
 

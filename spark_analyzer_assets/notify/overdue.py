@@ -28,7 +28,7 @@ def _where(found: Whereabouts) -> str:
 
 
 def _message(overdue: Overdue, found: Whereabouts) -> Message:
-    application = overdue.running.snapshot.application
+    application = overdue.snapshot.application
     took = (
         f"It has run for {format_duration(overdue.elapsed_seconds)}, and usually takes "
         f"{format_duration(overdue.median_seconds)}."
@@ -45,11 +45,11 @@ def queue_overdue_alerts(db: Database, book: RuleBook) -> None:
     settings, started_at = book.settings, hours.now()
     since = max(filter(None, (milestone(db, _CHECKED), started_at - hours.HOUR)))
     for overdue in list(overdue_jobs(db, book, since)):
-        application = overdue.running.snapshot.application
+        application = overdue.snapshot.application
         key = f"{application.id} {application.attempt_id} of {application.started_at} is overdue"
         is_muted = mute_reason(settings, overdue.job, "runtime_regression", "the run time")
         if not is_muted and not_yet_announced(db, [key], settings.storage.keep_history):
-            message = _message(overdue, whereabouts(book, overdue.running))
+            message = _message(overdue, whereabouts(book, overdue))
             with transaction(db):
                 enqueue(db, message, settings.platform_channels(settings.alerts.channels), [key])
     reach_milestone(db, _CHECKED, started_at)

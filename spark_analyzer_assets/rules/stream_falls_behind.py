@@ -7,7 +7,7 @@ from ..units import counted, format_duration, format_size
 
 class BehindLimits(Limits):
     batches: Number = limit(10, "It has run at least this many batches in the hour,")
-    duration: Seconds = limit("15m", "or three that together took longer than this.")
+    duration: Seconds = limit("15m", "or its batches together took longer than this.")
 
 
 def _amount(backlog: float, unit: str) -> str:
@@ -63,7 +63,7 @@ _TRENDS = """(
     select
         run_id, count(*) as batch_count, sum(duration_seconds) as all_seconds, max(backlog_unit) as backlog_unit,
         median(duration_seconds) filter (third = 1) as early_seconds,
-        median(duration_seconds) filter (half = 2) as late_seconds,
+        coalesce(median(duration_seconds) filter (half = 2), all_seconds) as late_seconds,
         median(input_rows) filter (half = 2) as batch_rows,
         median(wait_seconds) filter (half = 2) > 0.1 * late_seconds as has_spare_time,
         median(backlog) filter (third = 1) as early_backlog,
@@ -75,7 +75,7 @@ _TRENDS = """(
         and median(duration_seconds) filter (third = 2) > 1.2 * early_seconds as batches_grow
     from numbered join limits using (run_id)
     group by run_id, limits.batches, limits.duration
-    having batch_count >= limits.batches or batch_count >= 3 and all_seconds > limits.duration
+    having batch_count >= limits.batches or all_seconds > limits.duration
 )"""
 
 RULE = Rule(
@@ -124,7 +124,10 @@ RULE = Rule(
             'its batches follow each other without a pause, and Spark does not log its trigger; '
             || 'set spark.analyzer.trigger, such as 30s' as reason
         from {_TRENDS} join streams using (run_id)
-        where trigger_seconds is null and backlog_unit is null and not has_spare_time
+        where trigger_seconds is null and (backlog_unit is null or batch_count < 3) and has_spare_time is not true
+        union all
+        select run_id, 'a batch was running, and none ended in this hour'
+        from streams anti join stream_batches using (run_id) where is_mid_batch
         union all
         {UNREPORTED}
     """,

@@ -60,9 +60,9 @@ RULE = Rule(
         join limits using (run_id)
         left join with_data using (run_id)
         anti join (select snapshot_id as run_id from ({UNREPORTED}) join applications using (run_id)) using (run_id)
-        -- A batch that outlasts the hour has reported nothing yet, but its tasks show.
+        -- A batch that outlasts the hour has reported nothing yet, but its jobs show.
         where duration_seconds > limits.min_duration and value > threshold
-            and lent_core_seconds < (1 - threshold) * held_core_seconds
+            and driver_only_seconds > threshold * duration_seconds
     """,
     blind_spots=f"select snapshot_id as run_id, reason from ({UNREPORTED}) join applications using (run_id)",
     explain=explain,

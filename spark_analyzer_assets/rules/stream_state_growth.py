@@ -10,14 +10,19 @@ class StateLimits(Limits):
 
 
 def advise(hit: Row, run: Run) -> str:
-    operators = " ".join(hit.state_operators)
-    if "dedupe" in operators and run.since(3, 5):
+    operator = hit.state_operators[0]
+    if hit.has_removed_state:
+        return (
+            "Its watermark has stopped moving. Look for a source or partition that has gone quiet, or for wrong "
+            "event times."
+        )
+    if "dedupe" in operator and run.since(3, 5):
         change = "Replace dropDuplicates with dropDuplicatesWithinWatermark, after a withWatermark on the event time"
-    elif "dedupe" in operators:
+    elif "dedupe" in operator:
         change = "Add withWatermark on the event time, and add that column to dropDuplicates"
-    elif "Join" in operators:
+    elif "Join" in operator:
         change = "Add withWatermark to both sides of the join, and a condition that bounds the time between them"
-    elif "WithState" in operators:
+    elif "WithState" in operator:
         change = "Give the state a timeout or a time to live, and remove it when that passes"
     else:
         change = (
@@ -28,7 +33,7 @@ def advise(hit: Row, run: Run) -> str:
 
 def explain(hit: Row, run: Run) -> Wording:
     why = (
-        f"has removed none in {format_duration(hit.age_seconds)}"
+        f"has removed none in {format_duration(hit.unremoved_seconds)}"
         if hit.could_remove
         else "has no watermark to remove any"
     )
@@ -64,13 +69,15 @@ RULE = Rule(
         )
 
         select
-            states.*, state_operators, age_seconds, 'its state' as subject, limits.rows as threshold,
-            has_watermark or state_operators::varchar like '%WithState%' as could_remove, 0 as wasted_core_seconds
+            states.*, state_operators, unremoved_seconds, has_removed_state, 'its state' as subject, limits.rows
+                as threshold,
+            has_watermark or has_removed_state or state_operators[1] like '%WithState%' as could_remove,
+            0 as wasted_core_seconds
         from states
         join streams using (run_id)
         join limits using (run_id)
         where value > threshold and late_growth > limits.new_share * late_input and len(state_operators) > 0
-            and not has_removed_state and (not could_remove or age_seconds > limits.patience)
+            and (not could_remove or unremoved_seconds > limits.patience)
     """,
     blind_spots=f"""
         select run_id, 'an earlier release collected it, which did not keep its watermark' as reason

@@ -367,7 +367,10 @@ class Stream(Document):
     last_batch_id: int = -1
     state_operators: list[str] = []
     has_watermark: bool = False
-    has_removed_state: bool = False
+    # For each of those operators, when it last removed any state, or 0.
+    last_removals: list[int] = []
+    largest_operator: int = 0
+    is_mid_batch: bool = False
     # What event_log/triggers.py counts.
     last_batch_end: int = 0
     last_trigger: int = 0

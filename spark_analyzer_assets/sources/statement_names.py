@@ -16,11 +16,15 @@ _WRITE = re.compile(
     r"|(?:create|replace)(?= (?:\w+ ){0,4}(?:table|view) ))"
     rf"(?: (?:or replace|global|temporary|temp|external|lazy|table|view|if not exists)\b)* ({_NAME})"
 )
-_READ = re.compile(rf"\b(?:from|join|using) ({_NAME})")
+_READ = re.compile(
+    rf"\b(?:from|join) ({_NAME}(?:(?: as)?(?: \w+)?,{_NAME})*+)|^merge into (?:\S+ ){{1,3}}using ({_NAME})"
+)
+_FROM_IN_A_CALL = re.compile(r"\b(?:extract|trim|substr|substring|overlay) ?\([^()]{0,200}? from | distinct from ")
+_DIRECTORY = re.compile(r"(?i)\boverwrite\s+(?:local\s+)?directory\s+['\"]([^'\"]{1,500})")
 _COMMON_TABLE = re.compile(r"\b(\w+) as ?\(")
 _SELECT = "select from"
 _DBT_FIELD = r'"{}"\s*:\s*"([^"\\]{{1,300}})"'
-_NOT_PRODUCTION = re.compile(r"(?i)dev|test|stag|sandbox|^ci$|^qa$")
+_PRODUCTION = re.compile(r"(?i)(?<![a-z])(?<!pre.)(?<!non.)(prod|prd|production|default|live|main)(?![a-z])")
 _SQL_IN_REQUEST = re.compile(r'^ {0,6}(?:query|sql): "((?:[^"\\]|\\.)*+)', re.M)
 _WRITTEN_BY_REQUEST = re.compile(r'^ {2,4}(?:path|table_name): "([^"]{1,500})', re.M)
 _READ_BY_REQUEST = re.compile(r'(?:paths: |named_table \{\s*unparsed_identifier: )"([^"]{1,500})')
@@ -45,16 +49,20 @@ def dbt_model(sql: str) -> str | None:
     if not (node := re.search(_DBT_FIELD.format("node_id"), sql)):
         return None
     target = re.search(_DBT_FIELD.format("target_name"), sql)
-    return f"{node[1]} ({target[1]})" if target and _NOT_PRODUCTION.search(target[1]) else node[1]
+    return f"{node[1]} ({target[1]})" if target and not _PRODUCTION.search(target[1]) else node[1]
 
 
 def of_sql(sql: str) -> Recurrence:
     """A write is known by its tables alone, so that it is still the same statement once it has been mended."""
     plain = without_literals(sql)
     own = set(_COMMON_TABLE.findall(plain))
-    read = [name.replace("`", "") for name in _READ.findall(plain) if name not in own]
+    lists = (found[1] or found[2] for found in _READ.finditer(_FROM_IN_A_CALL.sub(" ", plain)))
+    read = [
+        name.replace("`", "") for text in lists for name in re.findall(rf"(?:^|,)({_NAME})", text) if name not in own
+    ]
     if write := _WRITE.search(plain):
-        action, shape = f"{write[1]} {write[2].replace('`', '')}", " ".join(sorted(set(read)))
+        folder = _DIRECTORY.search(sql) if write[2] in ("directory", "local") else None
+        action, shape = f"{write[1]} {folder[1] if folder else write[2].replace('`', '')}", " ".join(sorted(set(read)))
     else:
         action, shape = f"{_SELECT} {read[0]}" if read else "a statement", plain
     return Recurrence(action, _digest(shape), dbt_model(sql), is_sql=True)

@@ -13,8 +13,10 @@ from duckdb import DuckDBPyConnection as Database
 from .batch import attached_in_memory
 from .tables import TABLES
 
-_PARTS = """(
-    select run_id, whole_run_id, kind = 'application' as is_application, ends_run
+# A run whose log has gone will never report its end.
+_HAS_ENDED = "(ends_run or app_id not in (select app_id from warehouse.main.open_runs where is_running))"
+_PARTS = f"""(
+    select run_id, whole_run_id, kind = 'application' as is_application, {_HAS_ENDED} as ends_run
     from warehouse.main.applications where whole_run_id is not null
 )"""
 _ONLY_OF_WORKLOADS = (
@@ -98,7 +100,7 @@ def _applications(condition: str) -> str:
     }
     return f"""
         select * exclude ({_ONLY_OF_WORKLOADS}) replace (whole_run_id as run_id, {_replacing(figures)}),
-            not ends_run as is_running
+            not {_HAS_ENDED} as is_running
         from warehouse.main.applications as stored where whole_run_id is not null
         window whole as (partition by whole_run_id), last_hour as (partition by whole_run_id, snapshot_id)
         qualify row_number() over (whole order by kind = 'application' desc, stored.partition_hour desc) = 1
@@ -110,13 +112,13 @@ def public_query(table: str, *, with_running: bool = False) -> str:
     if table == "workloads":
         return _WORKLOADS
     if table == "running_applications":
-        return _applications("not ends_run")
+        return _applications("is_running")
     if table == "applications":
         whole = (
             f"select * exclude ({_ONLY_OF_WORKLOADS}), false as is_running from warehouse.main.applications where "
             "whole_run_id is null"
         )
-        return f"{whole} union all {_applications('true' if with_running else 'ends_run')}"
+        return f"{whole} union all {_applications('true' if with_running else 'not is_running')}"
     if table in _MERGES:
         return _merged(table, _MERGES[table], with_running=with_running)
     if TABLES[table].step not in ("metrics", "findings"):

@@ -140,6 +140,6 @@ def test_other_peoples_logs_by_both_routes(tmp_path, version):
         both = [analysed(tmp_path, server, fetch) for fetch in ("logs", "api")]
         (source,) = both[0].deployment().open_sources
         in_one_hour = source.listing(datetime(2024, 8, 28, 22, 37), datetime(2024, 8, 28, 22, 38)).entries
-    assert sorted(attempt.attempt_id for attempt in in_one_hour) == ["2", "3"]
+    assert sorted(attempt.attempt_id for attempt in in_one_hour if not attempt.is_marked_running) == ["2", "3"]
     assert [sorted(fleet.values("select app_id, task_count from applications")) for fleet in both] == [completed] * 2
     assert route_differences(*both) == []

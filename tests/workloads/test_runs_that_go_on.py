@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import random
+import shutil
 import zipfile
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -161,6 +162,22 @@ def test_compaction_and_a_cleaner_lose_nothing_that_is_stored(fleet, server, is_
     assert checkpoint_is_lost or not any(fleet.values("select is_partial from applications"))
 
 
+def test_a_refresh_after_a_cleaner_keeps_the_checkpoint_and_a_deleted_log_ends_its_run(fleet, server):
+    server(3)
+    server.log.part(1).unlink()
+    fleet.collect(refresh=True)
+    server(2)
+    fleet.analyse()
+    held = (
+        "select round(sum(core_seconds)) from applications where hour(partition_hour) in (7, 8, 9) group by "
+        "partition_hour"
+    )
+    assert fleet.values(held) == [7200] * 3 and fleet.values(TOTALS)[0][0] == 0
+    shutil.rmtree(server.log.folder)
+    fleet.collect()
+    assert fleet.values(TOTALS)[0][:2] == (1, 5 * 38)
+
+
 def test_hours_that_were_compacted_before_they_were_read_are_partial_and_not_idle(fleet, server, clock):
     server(2)
     log, start = server.log, server.log.part(1).read_bytes().partition(b'{"Event":"org.apache')[0]
@@ -242,11 +259,18 @@ def test_a_checkpoint_holds_no_secret(fleet, clock, name):
     assert b"planted-" in text_of(name) and b'"queries":{"' in checkpoint and b"planted-" not in checkpoint
 
 
-@pytest.mark.parametrize(("elapsed_minutes", "is_overdue"), [(11, False), (40, True)])
-def test_a_batch_job_far_past_its_usual_time_gets_one_alert_and_no_problem(fleet, clock, elapsed_minutes, is_overdue):
-    fleet.record(run("keyless_window", clock.now - timedelta(days=day), last_job_failed=False) for day in range(1, 7))
+@pytest.mark.parametrize(
+    ("log", "elapsed_minutes", "place"),
+    [
+        ("keyless_window", 11, None),
+        ("keyless_window", 40, "the write of hdfs://lake/warehouse/out/ranked"),
+        ("empty_triggers_advised", 40, 'the query "inbox"'),
+    ],
+)
+def test_a_batch_job_far_past_its_usual_time_gets_one_alert_and_no_problem(fleet, clock, log, elapsed_minutes, place):
+    fleet.record(run(log, clock.now - timedelta(days=day), last_job_failed=False) for day in range(1, 7))
     fleet.refresh()
-    lines = stretched("keyless_window", clock.now - timedelta(minutes=elapsed_minutes - 1), 1).splitlines(keepends=True)
+    lines = stretched(log, clock.now - timedelta(minutes=elapsed_minutes - 1), 1).splitlines(keepends=True)
     last_task = max(index for index, line in enumerate(lines) if b"SparkListenerTaskEnd" in line)
     (fleet.logs / f"{APP_ID}.inprogress").write_bytes(b"".join(lines[:last_task]))
     fleet.configure('[[sources]]\nname = "made-up"\n' + f'event_logs = "{fleet.logs}"')
@@ -259,10 +283,6 @@ def test_a_batch_job_far_past_its_usual_time_gets_one_alert_and_no_problem(fleet
             queue_alerts(db, deployment.rule_book)
         send_queued(fleet, logged.append)
         clock.advance(minutes=1)
-    assert len(logged) == is_overdue and fleet.values("from problems") == []
+    assert len(logged) == bool(place) and fleet.values("from problems") == []
     for message in logged:
-        assert (
-            "usually takes 4 min" in message
-            and "the write of hdfs://lake/warehouse/out/ranked" in message
-            and "0 of 1 tasks" in message
-        )
+        assert "usually takes 4 min" in message and place in message and "0 of 1 tasks" in message

@@ -181,6 +181,8 @@ def test_literals_spaces_comments_and_case_do_not_change_a_statements_name(text,
         ("with t as (select 1 from b) insert into a select * from t", "insert into a"),
         ("create or replace table a using delta as select 1", "create a"),
         ("merge into a using b on true when matched then update set *", "merge into a"),
+        ("INSERT OVERWRITE DIRECTORY 's3://x/a' select * from b", "insert overwrite s3://x/a"),
+        ("select extract(year from day) from sales.orders", "select from sales.orders"),
         ("with t as (select * from b) select 'insert into x' from t", "select from b"),
     ],
 )
@@ -193,5 +195,8 @@ def test_a_mended_write_keeps_its_name_and_a_developers_model_has_its_own():
     assert (
         name_of(faulty) == name_of(faulty.replace("(order", "(partition by y order")) != name_of(f"{faulty}, c join d")
     )
+    assert name_of("create table a using parquet as select 1 from b x, c") == name_of(
+        "create table a using delta as select 1 from b join c"
+    )
     comment = 'select 1 /* {{"target_name": "{}", "node_id": "model.m"}} */'
-    assert [of_sql(comment.format(target)).dbt_model for target in ("prod", "dev")] == ["model.m", "model.m (dev)"]
+    assert [of_sql(comment.format(target)).dbt_model for target in ("prod", "local")] == ["model.m", "model.m (local)"]

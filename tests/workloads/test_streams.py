@@ -83,6 +83,35 @@ def test_state_under_a_watermark_counts_only_after_a_day_without_removal(fleet):
         assert fleet.values("select count(*) from findings") == [count]
 
 
+def test_another_operators_removals_do_not_hide_growing_state(fleet):
+    events = events_of("growing_state")
+    for event in (event for event in events if "progress" in event):
+        event["progress"]["stateOperators"].insert(0, {"operatorName": "other", "numRowsTotal": 9, "numRowsRemoved": 1})
+    fleet.configure("rules.stream_state_growth.rows = 4000")
+    fleet.add(as_log(events), NOON)
+    fleet.analyse()
+    assert fleet.values("select advice like 'Replace dropDuplicates%' from findings") == [True]
+
+
+def test_batches_that_outlast_an_hour_are_behind_and_not_idle(fleet):
+    events = events_of("overrunning_batches")
+    for event in (event for event in events if "progress" in event):
+        event["progress"]["durationMs"]["triggerExecution"] *= 1000
+    fleet.add(as_log(events), NOON, slower=1000, settings={"spark.analyzer.trigger": "30s"})
+    fleet.analyse()
+    last_hours = "select distinct rule, outcome from rule_results join applications using (run_id) where ended_at > ?"
+    outcomes = fleet.values(
+        f"{last_hours} and rule like 'stream%' and (kind = 'stream') = (rule != 'stream_mostly_empty')",
+        NOON - timedelta(hours=8),
+    )
+    assert {one for one in outcomes if one[0] != "stream_state_growth"} == {
+        ("stream_falls_behind", "found"),
+        ("stream_falls_behind", "unknown"),
+        ("stream_mostly_empty", "clean"),
+        ("stream_mostly_empty", "unknown"),  # In the hour in which it was stopped.
+    }
+
+
 def test_a_mute_of_a_job_covers_its_streams(fleet):
     fleet.configure('[[mutes]]\njob = "small_sink"\nreason = "known"\nuntil = 2099-01-01')
     fleet.add("small_sink", NOON)

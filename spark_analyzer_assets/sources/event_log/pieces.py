@@ -102,10 +102,12 @@ def _take_streams(state: RunState, staying: set[Work]) -> list[Stream]:
     streams, waiting = state.sessions.streams, {(work.stream_id, work.batch_id) for work in staying}
     taken = []
     for stream in list(streams.values()):
-        taken.append(replace(stream, batches=[b for b in stream.batches if (stream.id, b.batch_id) not in waiting]))
+        done = [batch for batch in stream.batches if (stream.id, batch.batch_id) not in waiting]
+        is_mid_batch = any(stream_id == stream.id for stream_id, _ in waiting)
+        taken.append(replace(stream, batches=done, is_mid_batch=is_mid_batch))
         stream.batches = [batch for batch in stream.batches if (stream.id, batch.batch_id) in waiting]
         stream.idle_events = 0
-        if stream.end_time and all(stream_id != stream.id for stream_id, _ in waiting):
+        if stream.end_time and not is_mid_batch:
             del streams[stream.run_id]
     return taken
 

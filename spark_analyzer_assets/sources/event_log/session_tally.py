@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
+from itertools import chain, repeat
 from math import isfinite
 from typing import Any
 
@@ -125,9 +126,12 @@ class SessionEvents:
             removed_state_rows=sum(state.num_rows_removed for state in states),
         )
         stream.batches.append(batch)
-        stream.state_operators = [state.operator_name for state in states] or stream.state_operators
+        if states:
+            removals = zip(states, chain(stream.last_removals, repeat(0)), strict=False)
+            stream.last_removals = [batch.start_time if state.num_rows_removed else last for state, last in removals]
+            stream.state_operators = [state.operator_name for state in states]
+            stream.largest_operator = max(range(len(states)), key=lambda index: states[index].num_rows_total)
         stream.has_watermark |= "watermark" in progress.event_time
-        stream.has_removed_state |= batch.removed_state_rows > 0
         stream.last_batch_id = batch.batch_id if batch.has_run else stream.last_batch_id
         note_start(stream, batch)
 

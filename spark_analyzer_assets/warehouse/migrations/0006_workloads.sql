@@ -14,7 +14,8 @@ create table open_runs (
     path varchar not null,  -- As in event_logs, but without .inprogress.
     read_at timestamp not null,  -- When it was last read.
     checkpoint blob not null,  -- Where that read stopped, and what it knew, as JSON compressed with zstd.
-    snapshot blob  -- For a batch job that is running: its snapshot so far.
+    app_id varchar not null,  -- Spark's application id.
+    is_running boolean not null  -- False once the log has been quiet for so long that it counts as finished.
 );
 
 alter table applications add column kind varchar;  -- application, statement or stream.
@@ -54,9 +55,11 @@ create table streams (
     sink_path varchar,  -- The folder of a file sink.
     trigger_seconds double,  -- From spark.analyzer.trigger, else from when its batches start. Null if that does not show.
     age_seconds double,  -- How long it had been running by the end of the hour.
-    state_operators varchar[],  -- The operators that keep state, such as dedupe.
+    state_operators varchar[],  -- The operators that keep state, such as dedupe. The one with most comes first.
     has_watermark boolean,  -- Whether it has a watermark.
-    has_removed_state boolean,  -- Whether it has removed any state since it started.
+    has_removed_state boolean,  -- Whether the one with most state has removed any since the query started.
+    unremoved_seconds double,  -- For how long that one has removed none.
+    is_mid_batch boolean,  -- Whether a batch was running when the hour ended.
     error varchar  -- Why it stopped, if it failed.
 );
 
