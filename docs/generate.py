@@ -20,6 +20,7 @@ def _rule_section(rule: Rule) -> Iterator[str]:
         "",
         f"{rule.detects} {rule.why}",
         "",
+        *([f"**In messages:** {rule.title.replace('{subject}', '…')}", ""] if rule.title else []),
         "| Limit | Default | Meaning |",
         "|---|---|---|",
     )
