@@ -13,13 +13,14 @@ from .explaining import measure_explain
 from .extremes import measure_many_problems, measure_many_queries
 from .long_lived import measure_long_lived
 from .object_store import measure_stray_object
+from .pages import measure_pages
 from .pipeline import measure_day, measure_long_history, measure_peak_hour, measure_spread, measure_tenfold_load
 from .replay import measure_replay
 
-_PARTS = "explain spread collecting large day history tenfold peak problems queries s3 advice replay server"
+_PARTS = "explain spread collecting large day history pages tenfold peak problems queries s3 advice replay server"
 parts = set(sys.argv[1:] or _PARTS.split())
 hour = hours.hour_of(hours.now()) - 4 * hours.HOUR
-print(f"{os.cpu_count()} cores\n\n| Measure | Result | To reach |\n|---|---|---|")
+print(f"{os.cpu_count()} cores\n\n| Measure | Result | Goal |\n|---|---|---|")
 with tempfile.TemporaryDirectory() as folder:
     scratch = Path(os.environ.get("BENCHMARK_KEEP_IN", folder))
     if "explain" in parts:
@@ -29,10 +30,12 @@ with tempfile.TemporaryDirectory() as folder:
     baseline = measure_collecting(scratch, hour) if "collecting" in parts else None
     if "large" in parts:
         measure_large_log(scratch)
-    if parts & {"day", "history", "tenfold"}:
+    if parts & {"day", "history", "pages", "tenfold"}:
         measure_day(scratch, hour, baseline)
-    if parts & {"history", "tenfold"}:
+    if parts & {"history", "pages", "tenfold"}:
         measure_long_history(scratch, hour)
+    if "pages" in parts:
+        measure_pages(scratch)
     if "tenfold" in parts:
         measure_tenfold_load(scratch, hour)
     if "peak" in parts:

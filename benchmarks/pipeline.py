@@ -18,6 +18,7 @@ from .measuring import python_command, row, run_command
 
 RUNS_PER_HOUR = 250
 STORED_DAYS = 90
+_IDS = ("run_id", "app_id", "snapshot_id", "whole_run_id")
 KEPT_TABLES = {name: table.kept_for for name, table in TABLES.items() if table.kept_for}
 
 
@@ -73,7 +74,7 @@ def _repeat_day(deployment: Deployment) -> None:
         for table, lifetime in lifetimes.items():
             columns = schema.tables()[table].columns
             changes = [f"{c.name} - to_days($days) as {c.name}" for c in columns if c.type == "TIMESTAMP"]
-            changes += [f"{c.name} || '-' || $days as {c.name}" for c in columns if c.name in ("run_id", "app_id")]
+            changes += [f"{c.name} || '-' || $days as {c.name}" for c in columns if c.name in _IDS]
             db.execute(f"create or replace temp table one_day as from {table}; truncate {table}")
             for days in reversed(range(lifetime.days)):
                 db.execute(f"insert into {table} select * replace ({', '.join(changes)}) from one_day", {"days": days})
@@ -107,7 +108,7 @@ def _multiply_fleet(deployment: Deployment, times: int) -> None:
     """Gives every stored run twins, which belong to other jobs."""
     with deployment.warehouse.connect() as db:
         for table in KEPT_TABLES.keys() - {"collection_failures"}:
-            names = [c.name for c in schema.tables()[table].columns if c.name in ("run_id", "app_id", "job")]
+            names = [c.name for c in schema.tables()[table].columns if c.name in (*_IDS, "job")]
             changes = ", ".join(f"$twin || {name} as {name}" for name in names)
             for twin in range(1, times):
                 db.execute(

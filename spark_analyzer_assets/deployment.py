@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from .errors import AnalyzerError
 from .home import Home, replace_file
 from .memory.catalogue import Catalogue
+from .problems.mute_log import MuteLog
 from .redaction import without_secrets
 from .rules import load_rule_book
 from .settings import Settings, parse_settings, read_settings_text
@@ -70,6 +71,7 @@ class Deployment:
         # Why the settings file was refused, where these are the last good settings instead.
         self.settings_fault: str | None = None
         self.rule_book = load_rule_book(self.settings)
+        self.rule_book.muted_problems = MuteLog(home.mutes_file).reasons()
         self.flags = flags or SourceFlags()
         self.sources = self.flags.apply_to(self.settings.sources)
         self.warehouse: Warehouse = FileWarehouse(home.warehouse_file, self.settings.storage.memory_limit, upgrade_data)

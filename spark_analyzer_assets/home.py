@@ -43,6 +43,10 @@ class Home:
         return self.path / "spark_analyzer.duckdb"
 
     @property
+    def mutes_file(self) -> Path:
+        return self.path / "mutes.json"
+
+    @property
     def report_file(self) -> Path:
         return self.path / "report.html"
 

@@ -28,6 +28,10 @@ def to_epoch_ms(moment: datetime) -> int:
     return (moment - _EPOCH) // timedelta(milliseconds=1)
 
 
+def in_utc(moment: datetime) -> str:
+    return f"{moment.isoformat()}Z"
+
+
 def partition_key(hour: datetime) -> str:
     return hour.strftime(PARTITION_FORMAT)
 

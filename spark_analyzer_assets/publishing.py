@@ -1,12 +1,14 @@
 """Keeps the files that people read, the published tables and the report, in step with the warehouse and settings."""
 
 import hashlib
+from functools import partial
 
 from duckdb import DuckDBPyConnection as Database
 
 from . import hours
 from .analysis.passes import Steps, analyse
 from .deployment import Deployment
+from .queries.page_tables import add_page_tables
 from .report.render import write_report
 from .warehouse.publish import publish
 from .warehouse.rows import forget_milestones, milestone, reach_milestone
@@ -16,7 +18,7 @@ _PUBLISHED_WITH = "published with "
 
 
 def _settings_milestone(deployment: Deployment) -> str:
-    settings = f"{deployment.settings_text}{deployment.settings_fault}"
+    settings = f"{deployment.settings_text}{deployment.settings_fault}{deployment.rule_book.muted_problems or ''}"
     return _PUBLISHED_WITH + hashlib.sha1(settings.encode()).hexdigest()[:16]
 
 
@@ -28,7 +30,11 @@ def is_published_with_other_settings(db: Database, deployment: Deployment) -> bo
 def publish_tables(deployment: Deployment) -> dict[str, int]:
     """Call it once the problems are up to date. Returns each table's row count."""
     home = deployment.home
-    counts = publish(deployment.warehouse, home.published_file, deployment.settings.storage.published_detail_hours)
+    detail_hours, for_pages = (
+        deployment.settings.storage.published_detail_hours,
+        partial(add_page_tables, deployment.rule_book),
+    )
+    counts = publish(deployment.warehouse, home.published_file, detail_hours, for_pages)
     with deployment.warehouse.connect() as db:
         is_report_outdated = milestone(db, FILES_ARE_OUTDATED) and home.report_file.exists()
     if is_report_outdated:

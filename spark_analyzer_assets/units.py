@@ -104,6 +104,22 @@ def format_core_time(core_seconds: float) -> str:
     return f"{amount} {name}{'' if amount == '1' else 's'}"
 
 
+def format_money(cost: float, currency: str) -> str:
+    return f"under 0.01 {currency}" if 0 < cost < 0.01 else f"{cost:,.{2 if cost < 1000 else 0}f} {currency}"
+
+
+def format_memory_time(gib_hours: float) -> str:
+    amount, unit = (gib_hours, "hours") if gib_hours >= 0.1 or not gib_hours else (gib_hours * 3600, "seconds")
+    return f"{amount:,.{1 if amount < 100 else 0}f} GiB-{unit}"
+
+
+def format_amount(core_seconds: float, gib_hours: float | None, cost: float | None, currency: str) -> str:
+    """Cores and memory that were held or wasted. They are never added up, except in money."""
+    parts = [format_core_time(core_seconds)] if core_seconds or not gib_hours else []
+    parts += [format_memory_time(gib_hours)] if gib_hours else []
+    return " and ".join(parts) + (f" ({format_money(cost, currency)})" if cost else "")
+
+
 def format_value(value: float, unit: str) -> str:
     """A finding's value or limit, in the unit that its rule declares."""
     match unit:
@@ -115,7 +131,7 @@ def format_value(value: float, unit: str) -> str:
             return f"{value:.0%}"
         case "ratio":
             return f"{_trimmed(value)}x"
-    return f"{_trimmed(value)} {unit}"
+    return f"{_trimmed(value)} {unit.removesuffix('s') if value == 1 else unit}"
 
 
 def counted(count: float, noun: str) -> str:

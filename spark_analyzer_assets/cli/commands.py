@@ -45,6 +45,10 @@ Folders = Annotated[
     list[str] | None,
     Option("--event-logs", metavar="DIR", help="A folder of event logs, or an fsspec address. Repeatable."),
 ]
+HostFlag = Annotated[
+    str, Option(metavar="ADDRESS", help="Where to listen. Any but the default lets other machines in.")
+]
+ProblemId = Annotated[str, Argument(help="The problem's id, as on its page and in messages.")]
 FetchFlag = Annotated[
     Fetch | None,
     Option(case_sensitive=False, help="Download a server's logs (the default), or ask its summary API."),
@@ -128,13 +132,51 @@ def serve(
     history_server: Servers = None,
     event_logs: Folders = None,
     fetch: FetchFlag = None,
-    port: Annotated[int, Option(min=1, max=65535, help="The UI's port on 127.0.0.1.")] = 3000,
+    port: Annotated[int, Option(min=1, max=65535, help="The Dagster UI's port.")] = 3000,
+    web_port: Annotated[int | None, Option(min=1, max=65535, help="The pages' port. Default: the next one up.")] = None,
+    host: HostFlag = "127.0.0.1",
     home: HomeFlag = None,
 ) -> None:
-    """Start the Dagster UI and the daemon, which collects every hour and sends alerts."""
+    """Start the pages, the Dagster UI and the daemon, which collects every hour and sends alerts."""
     from .serve import serve_command
 
-    raise typer.Exit(serve_command(_deployment(home, history_server, event_logs, fetch, unattended=True), port))
+    raise typer.Exit(
+        serve_command(_deployment(home, history_server, event_logs, fetch, unattended=True), host, port, web_port)
+    )
+
+
+@app.command()
+def web(
+    host: HostFlag = "127.0.0.1",
+    port: Annotated[int, Option(min=1, max=65535, help="The pages' port.")] = 3001,
+    home: HomeFlag = None,
+) -> None:
+    """Serve the pages for teams, jobs, runs and problems, from the published tables."""
+    from ..home import Home
+    from .web import web_command
+
+    web_command(Home.locate(home), host, port)
+
+
+@app.command()
+def mute(
+    problem_id: ProblemId,
+    until: Annotated[str, Option(metavar="DATE", help="The last day of the mute, in UTC.")],
+    reason: Annotated[str, Option(metavar="TEXT", help="Why it need not be mended.")],
+    home: HomeFlag = None,
+) -> None:
+    """Keep one problem out of checks, messages and new tickets for a while."""
+    from .muting import mute_command
+
+    mute_command(_analysed(home), problem_id, until, reason)
+
+
+@app.command()
+def unmute(problem_id: ProblemId, home: HomeFlag = None) -> None:
+    """End a problem's mute."""
+    from .muting import unmute_command
+
+    unmute_command(_analysed(home), problem_id)
 
 
 @app.command()
@@ -171,6 +213,9 @@ def explain(
     ] = None,
     fetch: FetchFlag = None,
     as_json: Annotated[bool, _switch("--json", "Print JSON, with every finding.")] = False,
+    html: Annotated[
+        Path | None, Option(metavar="FILE", dir_okay=False, help="Also write the run's page, as one file.")
+    ] = None,
     fail_on: Annotated[
         Severity | None, Option(case_sensitive=False, help="Exit with 3 if a finding is at least this severe.")
     ] = None,
@@ -181,8 +226,8 @@ def explain(
     from .explain import explain_command
     from .explain_target import find_runs
 
-    explained = find_runs(Home.locate(home), app_id, history_server, fetch and fetch.value)
-    raise typer.Exit(explain_command(explained, as_json=as_json, fail_on=fail_on))
+    explained = find_runs(Home.locate(home), app_id, history_server, fetch and fetch.value, in_detail=bool(html))
+    raise typer.Exit(explain_command(explained, as_json=as_json, fail_on=fail_on, html=html))
 
 
 @app.command()
@@ -247,14 +292,16 @@ def digest(
 @app.command()
 def report(
     output: Annotated[
-        Path | None, Option(metavar="FILE", dir_okay=False, help="Default: report.html in the home folder.")
+        Path | None,
+        Option(metavar="FILE", dir_okay=False, help="Default: report.html, or report-TEAM.html, in the home folder."),
     ] = None,
+    owner: Annotated[str | None, Option(metavar="TEAM", help="Leave out all other teams.")] = None,
     home: HomeFlag = None,
 ) -> None:
     """Write the fleet report, one HTML file that works offline."""
     from .daily import report_command
 
-    report_command(_analysed(home), output)
+    report_command(_analysed(home), output, owner)
 
 
 @app.command()

@@ -5,13 +5,15 @@ from dataclasses import asdict
 from typing import Any
 
 from ..errors import AnalyzerError
+from ..hours import in_utc
+from ..judging.rule_book import RuleBook
+from ..queries.as_json import comparison_as_json
 from ..queries.comparison import Comparison, compare
-from ..queries.runs import RunReport
-from ..settings import Prices
-from ..units import format_core_time, format_duration, parse_number, parse_share
+from ..queries.runs import RunReport, findings_only_in
+from ..units import format_core_time, format_duration, format_money, parse_number, parse_share
 from ..warehouse.records import Finding
 from .changes import print_reasons
-from .explain import GATE_FAILED, comparison_as_json, in_utc
+from .explain import GATE_FAILED
 from .explain_target import Explained
 from .output import say
 
@@ -33,22 +35,15 @@ def _one_run(explained: Explained) -> RunReport:
     return explained.runs[-1]
 
 
-def _only_in(one: RunReport, other: RunReport) -> list[Finding]:
-    """A rule that could not look at the other run says nothing about it."""
-    known = {(finding.rule, finding.subject_key) for finding in other.findings}
-    blind = {result.rule for result in other.results if result.outcome == "unknown"}
-    return [f for f in one.findings if (f.rule, f.subject_key) not in known and f.rule not in blind]
-
-
 def compare_command(first: Explained, second: Explained, *, as_json: bool, most_growth: float | None) -> int:
     before, after = _one_run(first), _one_run(second)
     comparison = compare(before.facts, after.facts)
-    changes = {"findings_gone": _only_in(before, after), "findings_new": _only_in(after, before)}
+    changes = {"findings_gone": findings_only_in(before, after), "findings_new": findings_only_in(after, before)}
     if as_json:
         listed: dict[str, Any] = {key: list(map(asdict, findings)) for key, findings in changes.items()}
         print(json.dumps(comparison_as_json(comparison) | listed, indent=2, default=in_utc))
     else:
-        _print(comparison, changes, second.book.settings.prices)
+        _print(comparison, changes, second.book)
     if most_growth is None:
         return 0
     has_failed = comparison.after.failure and not comparison.before.failure
@@ -58,13 +53,14 @@ def compare_command(first: Explained, second: Explained, *, as_json: bool, most_
     return int(comparison.after.is_partial)
 
 
-def _print(comparison: Comparison, changes: dict[str, list[Finding]], prices: Prices) -> None:
+def _print(comparison: Comparison, changes: dict[str, list[Finding]], book: RuleBook) -> None:
+    prices = book.settings.prices
     before, after = comparison.before, comparison.after
     say(f"{before.name} ({before.app_id}) against {after.name} ({after.app_id})", "bold")
     took = (format_duration(run.duration_seconds) for run in (before, after))
     say(f"Duration: {' to '.join(took)} ({comparison.duration_change:+.0%})", indent=2)
-    costs = [prices.cost(run.core_seconds) for run in (before, after)]
-    cost = "" if None in costs else f", or {costs[0]:,.2f} to {costs[1]:,.2f} {prices.currency}"
+    costs = [format_money(run.cost, prices.currency) for run in (before, after) if run.cost is not None]
+    cost = f", or {' to '.join(costs)} with its memory" if len(costs) == 2 else ""
     say(
         f"Core time: {format_core_time(before.core_seconds)} to {format_core_time(after.core_seconds)} "
         f"({comparison.core_time_change:+.0%}){cost}",
@@ -79,4 +75,4 @@ def _print(comparison: Comparison, changes: dict[str, list[Finding]], prices: Pr
             say()
             say(heading, "bold")
         for finding in findings:
-            say(f"{finding.rule} in {finding.subject}: {finding.message}", indent=2)
+            say(f"{book.title_of(finding.rule, finding.subject)}: {finding.message}", indent=2)

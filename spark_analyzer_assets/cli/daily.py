@@ -1,5 +1,6 @@
 """`spark-analyzer digest`, `report` and `tickets`. Each first applies the settings to the problems, and publishes."""
 
+import re
 from pathlib import Path
 
 from ..deployment import Deployment
@@ -54,10 +55,13 @@ def digest_command(deployment: Deployment, *, send: bool) -> int:
     return 1 if delivery.troubles else 0
 
 
-def report_command(deployment: Deployment, output: Path | None) -> None:
+def report_command(deployment: Deployment, output: Path | None, owner: str | None = None) -> None:
     refresh_and_publish(deployment)
     _mention_older_runs(deployment)
-    say(f"Report: {write_report(deployment.warehouse, deployment.rule_book, output or deployment.home.report_file)}")
+    file = deployment.home.report_file
+    if owner:
+        file = file.with_stem("report-" + re.sub(r"[^\w-]+", "_", owner.strip().lower())[:60])
+    say(f"Report: {write_report(deployment.warehouse, deployment.rule_book, output or file, owner)}")
 
 
 def tickets_command(deployment: Deployment, *, apply: bool) -> int:

@@ -16,7 +16,7 @@ from .run import RunOptions, run_command
 def demo_command(folder: Path) -> int:
     home = Home.locate(folder)
     say(
-        "These are samples: logs of small real Spark jobs, copied and re-dated into two weeks of a fleet.",
+        "These are samples: logs of small real Spark jobs, copied, stretched and re-dated into two weeks of a fleet.",
         "bold",
     )
     lay_out_demo(home)
@@ -26,6 +26,7 @@ def demo_command(folder: Path) -> int:
     print_digests(deployment)
     say(f"Report of the samples: {write_report(deployment.warehouse, deployment.rule_book, home.report_file)}", "bold")
     command = sys.argv[0] if sys.argv[0].endswith("spark-analyzer") else "spark-analyzer"
-    say(f"To open the Dagster UI: {shlex.join([command, 'serve', '--home', str(folder)])}", "bold")
-    say("Each rule's results are then at http://127.0.0.1:3000/assets/findings?view=checks")
+    serve, web = (shlex.join([command, name, "--home", str(folder)]) for name in ("serve", "web"))
+    say(f"For the Dagster UI, with each rule's results at http://127.0.0.1:3000/assets/findings?view=checks: {serve}")
+    say(f"To open the pages, run this and go to http://127.0.0.1:3001/: {web}", "bold")
     return exit_code

@@ -3,37 +3,37 @@
 import json
 from collections import defaultdict
 from dataclasses import asdict
-from datetime import datetime
-from typing import Any
+from pathlib import Path
 
-from ..notify.wording import measured_saving, progress
-from ..queries.comparison import Comparison
-from ..queries.runs import ProcessMemory, RunReport
-from ..settings import Prices
-from ..simulation.trade import can_tell
+from ..hours import in_utc
+from ..notify.wording import measured_saving, title_of
+from ..queries.as_json import run_as_json
+from ..queries.runs import ProcessMemory
 from ..units import counted, format_core_time, format_duration, format_size
 from ..warehouse.records import Application, RuleResult
 from .account import print_account
 from .changes import print_reasons, print_what_if
 from .explain_target import Explained
 from .findings import print_findings_of_run
-from .output import print_warning, say
+from .output import errors, print_warning, say
 from .workloads import print_workloads
 
 GATE_FAILED = 3
 
 
-def explain_command(explained: Explained, *, as_json: bool, fail_on: str | None) -> int:
+def explain_command(explained: Explained, *, as_json: bool, fail_on: str | None, html: Path | None = None) -> int:
     for name, error in explained.book.broken.items():
         print_warning(f"the rule {name} is broken: {error}")
     if as_json:
         answer = {
-            "runs": [_as_json(run, explained.book.settings.prices) for run in explained.runs],
+            "runs": list(map(run_as_json, explained.runs)),
             "failures": list(map(asdict, explained.failures)),
         }
         print(json.dumps(answer, indent=2, default=in_utc))
     else:
         _print_text(explained)
+    if html:
+        _write_page(explained, html)
     if not fail_on:
         return 0
     findings = [f for run in explained.runs for f in run.findings if f.key not in run.muted]
@@ -43,33 +43,10 @@ def explain_command(explained: Explained, *, as_json: bool, fail_on: str | None)
     return 1 if explained.failures else 0
 
 
-def in_utc(moment: datetime) -> str:
-    return f"{moment.isoformat()}Z"
+def _write_page(explained: Explained, file: Path) -> None:
+    from ..report.run_page import write_run_page
 
-
-def comparison_as_json(comparison: Comparison) -> dict[str, Any]:
-    changes = {"duration_change": comparison.duration_change, "core_time_change": comparison.core_time_change}
-    return asdict(comparison) | changes
-
-
-def _as_json(run: RunReport, prices: Prices) -> dict[str, Any]:
-    sizes = run.facts.what_if
-    return (
-        asdict(run.application)
-        | asdict(run.account)
-        | {
-            "findings": [
-                asdict(finding) | {"evidence": json.loads(finding.evidence), "is_muted": finding.key in run.muted}
-                for finding in run.findings
-            ],
-            "workloads": list(map(asdict, run.workloads)),
-            "rule_results": [{"rule": r.rule, "outcome": r.outcome, "reason": r.reason} for r in run.results],
-            "memory": list(map(asdict, run.memory)),
-            "what_if": [asdict(size) | {"cost": prices.cost(size.core_seconds)} for size in sizes if can_tell(sizes)],
-            "against_earlier": run.against_earlier and comparison_as_json(run.against_earlier),
-            "looking_fixed": [{"problem_id": p.problem_id, "progress": progress(p)} for p in run.looking_fixed],
-        }
-    )
+    errors.print(f"Page: {write_run_page(explained.runs, explained.book, file)}", markup=False, soft_wrap=True)
 
 
 def _print_text(explained: Explained) -> None:
@@ -81,15 +58,15 @@ def _print_text(explained: Explained) -> None:
         _print_run(run.application, run.memory)
         print_account(run.account)
         print_workloads(run.workloads)
-        print_findings_of_run(run, explained.book.settings.prices)
+        print_findings_of_run(run, explained.book)
         for problem in run.looking_fixed:
             say()
-            say(f"{problem.rule} in {problem.subject} {progress(problem)}. {measured_saving(problem)}", "green")
+            say(f"{title_of(problem)}: it {problem.progress}. {measured_saving(problem)}", "green")
         if earlier := run.against_earlier:
             say()
             change = f"{earlier.duration_change:+.0%} in time and {earlier.core_time_change:+.0%} in core time"
             print_reasons(earlier, f"Against {earlier.before.app_id}, a usual run of its job, {change}")
-        print_what_if(run.facts.what_if, explained.book.settings.prices, run.application.platform == "local")
+        print_what_if(run.facts.what_if, run.application, explained.book.settings.prices.currency)
         _print_results(run.results)
 
 

@@ -31,9 +31,10 @@ class Explained:
     failures: list[CollectionFailure]
 
 
-def find_runs(home: Home, target: str, server: str | None, fetch: str | None) -> Explained:
+def find_runs(home: Home, target: str, server: str | None, fetch: str | None, *, in_detail: bool = False) -> Explained:
+    """`in_detail` adds what only the run's page shows."""
     if server:
-        return _from_server(load_settings(home.settings_file), target.strip(), server, fetch)
+        return _from_server(load_settings(home.settings_file), target.strip(), server, fetch, in_detail)
     is_a_file = os.path.exists(target)  # noqa: PTH110  Path.exists raises for a name that is too long.
     hint = "for a log give its path, and for a run on a History Server add --history-server URL"
     # A log is named after its application, so a bare name can be either. The stored run knows its history.
@@ -43,7 +44,7 @@ def find_runs(home: Home, target: str, server: str | None, fetch: str | None) ->
         deployment = Deployment(home)
         finish_upgrade(deployment)
         with deployment.warehouse.connect() as db:
-            stored = _explained(db, deployment.rule_book, target.strip())
+            stored = _explained(db, deployment.rule_book, in_detail, target.strip())
             if stored.runs or (stored.failures and not is_a_file):
                 return stored
             if ids := latest_app_ids(db, target.strip()):
@@ -52,22 +53,22 @@ def find_runs(home: Home, target: str, server: str | None, fetch: str | None) ->
             raise AnalyzerError(f"no run has the application id '{target}'; {hint}")
     if not (is_a_file or "/" in target):
         raise AnalyzerError(f"there is no file '{target}', and {home.path} holds no runs yet; {hint}")
-    return _from_logs(load_settings(home.settings_file), log_address(target))
+    return _from_logs(load_settings(home.settings_file), log_address(target), in_detail)
 
 
-def _explained(db: Database, book: RuleBook, app_id: str | None = None) -> Explained:
-    return Explained(book, run_reports(db, book, app_id), collection_failures(db, app_id))
+def _explained(db: Database, book: RuleBook, in_detail: bool, app_id: str | None = None) -> Explained:
+    return Explained(book, run_reports(db, book, app_id, in_detail=in_detail), collection_failures(db, app_id))
 
 
-def _from_server(settings: Settings, app_id: str, url: str, fetch: str | None) -> Explained:
+def _from_server(settings: Settings, app_id: str, url: str, fetch: str | None, in_detail: bool) -> Explained:
     from ..sources.history_server.server import HistoryServer
 
     (source,) = SourceFlags([url], fetch=fetch).apply_to(settings.sources)
     server = HistoryServer(source, settings.collect, in_this_process=True)
-    return _in_memory(settings, server, server.entries_of(app_id), app_id)
+    return _in_memory(settings, server, server.entries_of(app_id), app_id, in_detail)
 
 
-def _from_logs(settings: Settings, address: str) -> Explained:
+def _from_logs(settings: Settings, address: str, in_detail: bool) -> Explained:
     if ":/" not in address and not Path(address).exists():
         raise AnalyzerError(f"there is no file or folder {address}")
     source = open_source(_source_of(settings, address), settings.collect, in_this_process=True)
@@ -77,7 +78,7 @@ def _from_logs(settings: Settings, address: str) -> Explained:
             f"{address} holds {len(entries):,} files, and explain takes at most {_MOST_LOGS}; "
             "name one log, or use `spark-analyzer run --event-logs` for the folder"
         )
-    return _in_memory(settings, source, entries, address)
+    return _in_memory(settings, source, entries, address, in_detail)
 
 
 def _source_of(settings: Settings, address: str) -> SourceSettings:
@@ -89,10 +90,12 @@ def _source_of(settings: Settings, address: str) -> SourceSettings:
     return given
 
 
-def _in_memory(settings: Settings, source: Source, entries: list[SourceEntry], named: str) -> Explained:
+def _in_memory(
+    settings: Settings, source: Source, entries: list[SourceEntry], named: str, in_detail: bool
+) -> Explained:
     book = load_rule_book(settings)
     with analysed_in_memory(book, source, entries) as warehouse, warehouse.connect() as db:
-        explained = _explained(db, book)
+        explained = _explained(db, book, in_detail)
     if not explained.runs:
         causes = [failure.error for failure in explained.failures]
         raise AnalyzerError(causes[0] if causes else without_secrets(f"{named} holds no Spark event log"))

@@ -1,9 +1,8 @@
-"""`spark-analyzer serve`: runs Dagster's web server and daemon, and stops both together."""
+"""`spark-analyzer serve`: runs the pages, Dagster's web server and its daemon, and stops them together."""
 
 import ctypes
 import os
 import signal
-import socket
 import subprocess
 import sys
 import threading
@@ -20,21 +19,21 @@ from ..deployment import Deployment
 from ..errors import AnalyzerError
 from ..home import HOME_VARIABLE
 from ..queries.coverage import left_out_note
+from .listening import is_loopback, listening, url_of
 from .output import NO_SOURCE, print_error, print_warning, say
 
-_HOST = "127.0.0.1"
 _STOP_SECONDS = 20
 _RELOAD_SECONDS = 60
 _PR_SET_PDEATHSIG = 1
 
 
-def serve_command(deployment: Deployment, port: int) -> int:
+def serve_command(deployment: Deployment, host: str, port: int, web_port: int | None) -> int:
     home = deployment.home
     home.path.mkdir(parents=True, exist_ok=True)
-    try:
-        socket.create_server((_HOST, port)).close()
-    except OSError as error:
-        raise AnalyzerError(f"cannot listen on port {port}: {error.strerror}; choose another with --port") from None
+    with listening(host, port, "--port"):
+        web_port = _port_for_pages(host, port, web_port)
+    if not is_loopback(host):
+        print_warning(f"--host {host} opens the Dagster UI to the network. It has no login, and can start runs")
     try:
         with FileLock(home.path / "serve.lock", timeout=0):
             deployment.first_hour()
@@ -42,10 +41,22 @@ def serve_command(deployment: Deployment, port: int) -> int:
                 fail_orphaned_runs(instance, CodeLocation(deployment.settings.dagster.prefix))
             for warning in _warnings(deployment):
                 print_warning(warning)
-            say(f"Starting the UI at http://{_HOST}:{port} (Ctrl-C stops it)", "bold")
-            return _supervise(deployment, port)
+            say(f"Starting the UI at {url_of(host, port)} (Ctrl-C stops it)", "bold")
+            return _supervise(deployment, host, port, web_port)
     except Timeout:
         raise AnalyzerError(f"another `spark-analyzer serve` is using {home.path}") from None
+
+
+def _port_for_pages(host: str, port: int, chosen: int | None) -> int | None:
+    """The pipeline goes on without them if their usual port is taken, as by `spark-analyzer web`."""
+    try:
+        listening(host, chosen or port + 1, "--web-port").close()
+    except AnalyzerError as error:
+        if chosen:
+            raise
+        print_warning(f"the pages are not started: {error}")
+        return None
+    return chosen or port + 1
 
 
 def _warnings(deployment: Deployment) -> Iterator[str]:
@@ -62,12 +73,12 @@ def _warnings(deployment: Deployment) -> Iterator[str]:
         yield note
 
 
-def _reload_definitions(port: int) -> bool:
+def _reload_definitions(url: str) -> bool:
     """The daemon reloads them every minute by itself. The web server would go on showing the old partitions."""
     with requests.Session() as session, suppress(requests.RequestException):
         session.trust_env = False
         query = {"query": "mutation { reloadWorkspace { __typename } }"}
-        return session.post(f"http://{_HOST}:{port}/graphql", json=query, timeout=_RELOAD_SECONDS).ok
+        return session.post(f"{url}/graphql", json=query, timeout=_RELOAD_SECONDS).ok
     return False
 
 
@@ -77,7 +88,7 @@ def _end_with_parent() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
-def _supervise(deployment: Deployment, port: int) -> int:
+def _supervise(deployment: Deployment, host: str, port: int, web_port: int | None) -> int:
     folder = deployment.home.dagster_folder
     environment = {
         # A sensor waits its turn for the warehouse and lists whole sources, which can take over the usual minute.
@@ -90,14 +101,18 @@ def _supervise(deployment: Deployment, port: int) -> int:
     }
     workspace = ["--workspace", str(folder / "workspace.yaml"), "--log-level", "warning"]
     workspace += ["--code-server-log-level", "warning"]
-    programs = (["dagster_webserver", "--host", _HOST, "--port", str(port)], ["dagster._daemon", "run"])
+    programs = [
+        ["dagster_webserver", "--host", host, "--port", str(port), *workspace],
+        ["dagster._daemon", "run", *workspace],
+    ]
+    programs += [[__package__, "web", "--host", host, "--port", str(web_port)]] if web_port else []
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     shown_first_hour = deployment.home.kept_first_hour()
     children = [
         subprocess.Popen(
-            [sys.executable, "-m", *program, *workspace],
+            [sys.executable, "-m", *program],
             env=environment,
             cwd=folder,
             preexec_fn=_end_with_parent,
@@ -105,7 +120,9 @@ def _supervise(deployment: Deployment, port: int) -> int:
         for program in programs
     ]
     while not stopping.wait(0.5) and all(child.poll() is None for child in children):
-        if (first_hour := deployment.home.kept_first_hour()) != shown_first_hour and _reload_definitions(port):
+        if (first_hour := deployment.home.kept_first_hour()) != shown_first_hour and _reload_definitions(
+            url_of(host, port)
+        ):
             shown_first_hour = first_hour
     for child in children:
         child.terminate()
@@ -115,5 +132,5 @@ def _supervise(deployment: Deployment, port: int) -> int:
         except subprocess.TimeoutExpired:
             child.kill()
     if not stopping.is_set():
-        print_error("the web server or the daemon stopped, so the other was stopped too")
+        print_error("the pages, the web server or the daemon stopped, so the others were stopped too")
     return 0 if stopping.is_set() else 1

@@ -51,7 +51,7 @@ def print_summary(deployment: Deployment, start: datetime | None, end: datetime 
         print_finding(
             finding,
             symptoms_of(finding, findings),
-            deployment.settings.prices,
+            deployment.rule_book,
             f"{finding.job if finding.kind in ('statement', 'stream') else finding.app_name} ({finding.app_id})",
         )
     say()

@@ -1,20 +1,16 @@
 """Shares out the change in a run's duration among the things that changed."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
+from ..platforms.changes import PER_RUN_PATTERN, TUNING_PATTERN
 from ..simulation.trade import can_tell
 from ..units import counted, format_duration, format_size
 from .facts import Facts, QueryWork
 
-TUNING_PREFIXES = (
-    *("spark.executor.", "spark.driver.", "spark.sql.", "spark.memory.", "spark.dynamicAllocation."),
-    *("spark.default.", "spark.cores.", "spark.task.", "spark.databricks.workerNodeTypeId"),
-    *("spark.databricks.clusterUsageTags.clusterWorkers", "spark.databricks.clusterUsageTags.sparkVersion"),
-)
-_NEW_IN_EACH_RUN = (".port", ".host", ".id", ".dir", ".root.id")
 # Under a tenth, inputs and sizes count as the same. Under a twentieth of the run, a change of time is noise.
 _SAME, _NOISE = 0.1, 0.05
 _MOST_REASONS = 5
@@ -28,10 +24,16 @@ class Reason:
     # How much longer it made the run. Negative where it made it shorter.
     seconds: float
 
+    @property
+    def sentence(self) -> str:
+        effect = f"{format_duration(abs(self.seconds))} {'longer' if self.seconds > 0 else 'shorter'}"
+        is_said = self.kind in ("place", "driver") or abs(self.seconds) < 0.5
+        return f"{self.text[0].upper()}{self.text[1:]}{'' if is_said else f': about {effect}'}."
+
 
 def changed_settings(before: dict[str, str], after: dict[str, str]) -> list[str]:
     keys = sorted(
-        key for key in before | after if key.startswith(TUNING_PREFIXES) and not key.endswith(_NEW_IN_EACH_RUN)
+        key for key in before | after if re.match(TUNING_PATTERN, key) and not re.search(PER_RUN_PATTERN, key)
     )
     return [
         f"{key} from {before.get(key, 'unset')} to {after.get(key, 'unset')}"

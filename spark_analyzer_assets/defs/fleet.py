@@ -74,7 +74,7 @@ def problems_asset(location: CodeLocation, rules: dict[str, str]) -> dg.AssetsDe
         yield rules_work_result(key, broken)
         for verdict in verdicts:
             found_in = sorted({hours.partition_key(finding.partition_hour) for finding in verdict.findings})
-            yield rule_result(key, verdict, **{"hours with findings": " ".join(found_in)})
+            yield rule_result(key, verdict, book.settings.web, **{"hours with findings": " ".join(found_in)})
 
     return follow_problems
 

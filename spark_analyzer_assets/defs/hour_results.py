@@ -65,7 +65,7 @@ class HourResults:
             verdicts = rule_verdicts(self.db, book, rules, (self.hour, self.hour), note)
         return [
             *self._materializations(row_counts(self.db, FINDING_TABLES, self.hour)),
-            *(rule_result(self.location.key("findings"), verdict) for verdict in verdicts),
+            *(rule_result(self.location.key("findings"), verdict, book.settings.web) for verdict in verdicts),
             rules_work_result(self.location.key("rule_results"), book.broken | broken_in_hour(self.db, self.hour)),
         ]
 

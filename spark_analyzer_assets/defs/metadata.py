@@ -6,11 +6,14 @@ from typing import Any
 
 import dagster as dg
 
+from .. import addresses
 from ..notify.message import one_line
 from ..queries.verdicts import Verdict
-from ..units import format_core_time, format_value
+from ..settings import WebSettings
+from ..units import format_amount, format_value
 from ..warehouse import schema
 from ..warehouse.published_schema import published_tables
+from ..warehouse.records import AttributedFinding
 from .descriptions import PURPOSES
 from .names import CodeLocation
 
@@ -45,7 +48,12 @@ def table_of(rows: Sequence[dict[str, object]]) -> dg.TableMetadataValue:
     return dg.MetadataValue.table([dg.TableRecord(dict(row)) for row in shown])
 
 
-def rule_result(asset: dg.AssetKey, verdict: Verdict, **more: Any) -> dg.AssetCheckResult:
+def _page_of(finding: AttributedFinding, web: WebSettings) -> str | None:
+    """A symptom is no problem of its own, so it is shown with its run."""
+    return web.url_of(addresses.run(finding.app_id) if finding.cause_rule else addresses.problem(finding.problem_id))
+
+
+def rule_result(asset: dg.AssetKey, verdict: Verdict, web: WebSettings, **more: Any) -> dg.AssetCheckResult:
     findings = verdict.findings
     metadata: dict[str, Any] = {"findings": len(findings), "runs that the rule could not see": verdict.unseen_runs}
     if findings:
@@ -57,11 +65,14 @@ def rule_result(asset: dg.AssetKey, verdict: Verdict, **more: Any) -> dg.AssetCh
                     "subject": finding.subject,
                     "value": format_value(finding.value, finding.unit),
                     "limit": format_value(finding.threshold, finding.unit),
-                    "waste": format_core_time(finding.equivalent_core_seconds),
+                    "waste": format_amount(finding.wasted_core_seconds, finding.wasted_gib_hours, None, ""),
                 }
+                | ({"page": page} if (page := _page_of(finding, web)) else {})
                 for finding in findings[:_MOST_ROWS]
             ]
         )
+        if page := _page_of(findings[0], web):
+            metadata["the page of the worst"] = dg.MetadataValue.url(page)
         if findings[0].url:
             metadata["the worst in the Spark UI"] = dg.MetadataValue.url(findings[0].url)
     # Warnings are findings. Errors are kept for faults of the pipeline, which alert differently.

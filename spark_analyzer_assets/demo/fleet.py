@@ -10,10 +10,12 @@ import zstandard
 from .. import hours
 from ..errors import AnalyzerError
 from ..home import Home
+from .enlarge import enlarged
 from .redate import redate
 
 DAYS = 14
 _HERE = Path(__file__).parent
+_CLUSTER_SIZED = "model_training"
 _MARKER = "this-is-a-demo"
 
 
@@ -33,6 +35,9 @@ def _runs_of(day: int) -> Iterator[tuple[str, str, float]]:
         yield "일별_정산", "idle_executors", wobble
     if day == DAYS - 1:
         yield "session_paths", "out_of_memory", 1
+    yield "warehouse_server", "thrift_server", 8 * wobble
+    yield "clicks_stream", "kafka_backlog", 1
+    yield _CLUSTER_SIZED, "idle_executors", 4 * wobble
 
 
 def lay_out_demo(home: Home) -> None:
@@ -51,6 +56,7 @@ def lay_out_demo(home: Home) -> None:
             app_id = f"app-{hour:%Y%m%d%H%M%S}-{position:04d}"
             with zstandard.open(_HERE / "logs" / f"{sample}.zstd") as file:
                 original = file.read()
+            original = enlarged(original, 32) if job == _CLUSTER_SIZED else original
             ended_at = hour + timedelta(minutes=30 + position)
             log = redate(original, app_id=app_id, ended_at=ended_at, name=f"{job}_{hour:%Y-%m-%d}", slower=slower)
             (logs / f"{app_id}.zstd").write_bytes(zstandard.compress(log))

@@ -11,6 +11,7 @@ from duckdb import DuckDBPyConnection as Database
 from ..settings import Settings
 from ..settings.ownership import matches
 from ..warehouse.rows import Row, fetch, fetch_column, fetch_value, stage_rows
+from .costs import COST_COLUMNS, NODES, cost_of, reprice_findings
 from .names import recurring_name, without_generated_suffix, without_kubernetes_suffix
 
 _LABEL = "spark.kubernetes.driver.label."
@@ -191,18 +192,20 @@ def identify_runs(
     in_range = "partition_hour between $first and $last"
     query = f"""
         with runs as materialized (
-            select run_id, source, name, spark_user, kind, hosts, workload_name, named_by, core_seconds, gib_hours
+            select run_id, source, name, spark_user, kind, hosts, workload_name, named_by, core_seconds, gib_hours,
+                snapshot_id
             from applications
             where {in_range} and identified_with is distinct from $digest
             order by partition_hour limit {_BATCH_RUNS}
         )
-        select runs.*, settings, written
+        select runs.*, settings, written, nodes, all_core_seconds, all_gib_hours
         from runs
         join (from run_settings where {in_range}) using (run_id)
         left join (
             select run_id, list_distinct(list(subject) || list(path)) as written from writes
             where {in_range} and run_id in (select run_id from runs) group by run_id
         ) using (run_id)
+        left join {NODES.format(in_range=in_range)} using (snapshot_id)
     """
     columns = ("run_id", "environment", "job", "job_reason", "owner", "owner_reason")
     stale = f"select count(*) from applications where {in_range} and identified_with is distinct from $digest"
@@ -218,14 +221,15 @@ def identify_runs(
                 reason,
                 *owner_of(run, job, settings),
             )
-            cost = settings.prices.cost(settings.prices.equivalent(run.core_seconds or 0, run.gib_hours or 0))
-            rows.append(dict(zip(columns, identity, strict=True)) | {"cost": cost})
-        stage_rows(db, "identities", dict.fromkeys(columns, "varchar") | {"cost": "double"}, rows)
+            rows.append(dict(zip(columns, identity, strict=True)) | cost_of(run, settings.prices))
+        stage_rows(db, "identities", dict.fromkeys(columns, "varchar") | COST_COLUMNS, rows)
         db.execute(
             f"""update applications
                 set job = new.job, job_reason = new.job_reason, owner = new.owner, owner_reason = new.owner_reason,
-                    environment = new.environment, cost = new.cost, identified_with = $digest
+                    environment = new.environment, cost = new.cost, core_hour_price = new.core_hour_price,
+                    gib_hour_price = new.gib_hour_price, identified_with = $digest
                 from identities as new where new.run_id = applications.run_id and {in_range}""",
             parameters,
         )
+        reprice_findings(db, in_range, {"first": first, "last": last})
     return count

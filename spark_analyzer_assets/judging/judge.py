@@ -62,9 +62,7 @@ def store_evaluations(db: Database, book: RuleBook, scope: Scope, evaluations: l
         for run_id, subject in evaluation.standing_alone:
             standing_alone[run_id].add((evaluation.rule.name, subject))
     priced = (
-        price_run(
-            findings, book.rules, scope.applications[run_id].core_seconds, book.settings.prices, standing_alone[run_id]
-        )
+        price_run(findings, book.rules, scope.applications[run_id], book.settings.prices, standing_alone[run_id])
         for run_id, findings in by_run.items()
     )
     insert(db, "findings", (finding for findings in priced for finding in findings))

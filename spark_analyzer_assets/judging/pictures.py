@@ -5,6 +5,7 @@ from .rule import Picture
 TASK_TIMES = Picture(
     "Task run times", "ms", {"Shortest": "min_task_ms", "Median": "median_task_ms", "Longest": "max_task_ms"}
 )
+FILE_COUNTS = Picture("Files", "files", {"Enough for this data": "fitting_files", "There are": "counted_files"})
 PROCESS_MEMORY = Picture(
     "Memory of one process",
     "bytes",

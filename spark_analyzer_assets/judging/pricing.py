@@ -5,14 +5,14 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from ..settings import Prices
-from ..warehouse.records import Finding
+from ..warehouse.records import Application, Finding
 from .rule import Rule
 
 
 def price_run(
     findings: Sequence[Finding],
     rules: Mapping[str, Rule],
-    held_core_seconds: float,
+    run: Application,
     prices: Prices,
     standing_alone: Container[tuple[str, str]] = (),
 ) -> list[Finding]:
@@ -21,13 +21,13 @@ def price_run(
     for index, finding in sorted(enumerate(findings), key=lambda pair: causes.order(pair[1])):
         if (finding.rule, finding.subject) not in standing_alone:
             causes.settle(index)
-    total = sum(causes.wastes)
-    # Estimates that overlap in ways we cannot trace must still fit in what the run held.
-    scale = held_core_seconds / total * (1 - 1e-12) if total > held_core_seconds else 1
+    scale = _fitting(sum(causes.wastes), run.core_seconds)
+    memory_scale = _fitting(sum(finding.wasted_gib_hours for finding in findings), run.gib_hours)
     priced = []
     for index, finding in enumerate(findings):
         root, waste = findings[causes.root(index)], causes.wastes[index] * scale
-        equivalent = waste + finding.wasted_gib_hours * 3600 / prices.gib_per_core
+        memory_waste = finding.wasted_gib_hours * memory_scale
+        equivalent = prices.equivalent(waste, memory_waste)
         priced.append(
             replace(
                 finding,
@@ -35,11 +35,17 @@ def price_run(
                 cause_subject=None if root is finding else root.subject,
                 wasted_core_seconds=waste,
                 equivalent_core_seconds=equivalent,
-                wasted_cost=prices.cost(equivalent),
+                wasted_gib_hours=memory_waste,
+                wasted_cost=run.price_of(waste, memory_waste),
                 severity="critical" if equivalent >= prices.critical_core_hours * 3600 else "warning",
             )
         )
     return priced
+
+
+def _fitting(wasted: float, held: float | None) -> float:
+    """Estimates that overlap in ways we cannot trace must still fit in what the run held."""
+    return held / wasted * (1 - 1e-12) if held is not None and wasted > held else 1
 
 
 def _place(finding: Finding) -> str:

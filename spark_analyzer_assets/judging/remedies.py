@@ -22,6 +22,7 @@ __all__ = [
     "dynamic_allocation",
     "fewer_tasks_at_once",
     "file_count_for",
+    "fitting_files",
     "more_heap",
     "partitioning_keys",
     "repartitioning",
@@ -35,6 +36,12 @@ GIVE_A_SCHEMA = (
     "Give the reader a schema, with .schema(...) or a column list in CREATE TABLE, so that the files are read once. "
     "To get one to paste, print df.schema from one run."
 )
+
+
+def fitting_files(size_bytes: str, partitions: str, files: str) -> str:
+    """In SQL, the files that some data needs: one in each partition, unless the partitions are the fault."""
+    fewest = f"if({partitions} <= {files} / 2, greatest({partitions}, 1), 1)"
+    return f"greatest(ceil({size_bytes} / {TARGET_PARTITION_BYTES}), {fewest})"
 
 
 def file_count_for(size_bytes: int) -> int:

@@ -76,6 +76,8 @@ class Tracking:
 @dataclass(frozen=True, kw_only=True)
 class Rule:
     name: str
+    # What is wrong, in a few words that need no docs. {subject} stands for the finding's subject.
+    title: str | None = None
     detects: str
     why: str
     # The formula behind wasted_core_seconds, in words.

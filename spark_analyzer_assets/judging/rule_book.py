@@ -45,6 +45,8 @@ class RuleBook:
         # By file name, the team's rules that could not be loaded.
         self.broken: dict[str, str] = {}
         self._own_code: list[bytes] = []
+        # By id, why each problem is muted that someone has muted with the command or on its page.
+        self.muted_problems: dict[str, str] = {}
         if folder := settings.rules_folder:
             if not folder.is_dir():
                 raise AnalyzerError(f"rules_folder {folder} is not a folder")
@@ -91,6 +93,11 @@ class RuleBook:
         if name not in self.rules:
             raise AnalyzerError(unknown_name("rule", name, list(self.rules)))
         return self.rules[name]
+
+    def title_of(self, rule: str, subject: str) -> str:
+        """It ends with the rule's name, which the settings, the docs and the checks go by."""
+        title = self.rules[rule].title if rule in self.rules else None
+        return f"{title.replace('{subject}', subject)} ({rule})" if title else f"{rule} in {subject}"
 
     def overrides_for(self, app_name: str) -> tuple[int, ...]:
         overrides = enumerate(self.settings.overrides)

@@ -46,6 +46,20 @@ paused as (
     from pauses group by run_id
 ),
 
+tunings as (
+    select run_id, to_json(map_from_entries(list((key, value) order by key)))::varchar as tuning
+    from (
+        select run_id, key, arg_max(value, position) as value
+        from (
+            select run_id, -1 as position, unnest(map_entries(settings), max_depth := 2) from run_settings
+            union all
+            select run_id, execution_id, unnest(map_entries(settings), max_depth := 2) from sql_executions
+        )
+        where is_tuning(key) group by run_id, key
+    )
+    group by run_id
+),
+
 last_jobs as (
     select run_id, arg_max(status, jobId) as status, arg_max(stageIds, jobId) as stage_ids, max(submissionTime) as submitted
     from job_documents group by run_id
@@ -112,6 +126,7 @@ select
     coalesce(work.output_bytes, 0) as output_bytes,
     coalesce(work.shuffle_write_bytes, 0) as shuffle_write_bytes,
     coalesce(work.disk_spill_bytes, 0) as disk_spill_bytes,
+    coalesce(tuning, '{}') as tuning,
     len(application.gaps) > 0 as is_partial,
     [{'parts': gap.parts, 'reason': gap.reason} for gap in application.gaps] as gaps,
     link_url || '/history/' || url_encode(application.id)
@@ -125,3 +140,4 @@ left join held using (run_id)
 left join paused using (run_id)
 left join last_jobs using (run_id)
 left join failures using (run_id)
+left join tunings using (run_id)

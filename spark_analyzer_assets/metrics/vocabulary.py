@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import get_args
 
+from ..platforms.changes import PER_RUN_PATTERN, TUNING_PATTERN
 from ..platforms.engines import (
     AREAS,
     LIBRARY_FRAME,
@@ -38,6 +39,7 @@ def macros() -> str:
     bodies = {
         **{f"is_{kind}(name)": is_operator(kind) for kind in get_args(Operator)},
         **{f"{kind}_of(metrics)": metric(kind) for kind in get_args(Metric)},
+        "is_tuning(key)": f"{_matches('key', TUNING_PATTERN)} and not {_matches('key', PER_RUN_PATTERN)}",
         "is_library_frame(frame)": _matches("frame", LIBRARY_FRAME),
         "after_scan_word(name)": f"regexp_replace(name, '{operator_pattern('file_scan', 'batch_scan')}', '')",
         "memory_area_of(message)": _first_true((_matches("message", memory_error_pattern(a)), a) for a in AREAS),

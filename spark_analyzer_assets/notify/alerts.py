@@ -109,7 +109,7 @@ def _queue_hour(db: Database, book: RuleBook, hour: datetime) -> None:
     items: dict[str, Item] = {}
     for finding in findings:
         if (problem := problems.get(finding.problem_id)) and (key := _dedup_key(problem, finding, settings)):
-            item = items.setdefault(key, problem_item(problem, settings.prices))
+            item = items.setdefault(key, problem_item(problem, settings))
             item.data = {"app_id": finding.app_id, "severity": finding.severity} | item.data
     fresh = not_yet_announced(db, list(items), settings.problems.window)
     # A problem that is both new and worse is listed once.

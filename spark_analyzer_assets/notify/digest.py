@@ -8,8 +8,9 @@ from zoneinfo import ZoneInfo
 
 from duckdb import DuckDBPyConnection as Database
 
-from .. import hours
+from .. import addresses, hours
 from ..problems.refresh import newest_run_end
+from ..queries.amounts import weekly_waste_of
 from ..queries.coverage import coverage
 from ..queries.problems import ranked_problems
 from ..settings import Settings
@@ -20,7 +21,7 @@ from ..warehouse.rows import fetch, insert, milestone, reach_milestone
 from .floor import is_under_floor
 from .message import Item, Message, Section, section
 from .outbox import enqueue, not_yet_announced
-from .wording import problem_item, waste_text
+from .wording import page_links, problem_item
 
 _DAY = timedelta(days=1)
 _MOST_OWNERS = 15
@@ -44,11 +45,6 @@ def due_at(settings: Settings, day: date) -> datetime:
     return hours.parse_time(datetime.combine(day, settings.digest.at, ZoneInfo(settings.digest.time_zone)))
 
 
-def _weekly_total(problems: list[Problem], settings: Settings) -> str:
-    core_seconds = sum(problem.weekly_wasted_core_seconds for problem in problems)
-    return waste_text(core_seconds, sum(problem.weekly_wasted_gib_hours for problem in problems), settings.prices)
-
-
 def _open(problems: list[Problem]) -> list[Problem]:
     return [problem for problem in problems if problem.is_open]
 
@@ -60,7 +56,8 @@ def _worth_telling(problems: list[Problem], settings: Settings) -> list[Problem]
 def _summary(problems: list[Problem], settings: Settings) -> str:
     if not (open_ones := _open(problems)):
         return "No open problems."
-    summary = f"{counted(len(open_ones), 'open problem')}, wasting about {_weekly_total(open_ones, settings)} a week."
+    waste = weekly_waste_of(open_ones).text(settings.prices.currency)
+    summary = f"{counted(len(open_ones), 'open problem')}, wasting about {waste} a week."
     small = len(open_ones) - len(_worth_telling(open_ones, settings))
     return f"{summary} Too small to list: {small:,}." if small else summary
 
@@ -83,7 +80,7 @@ def _sections(
     """Each problem is listed, or counted as left out, in one section only."""
 
     def listed(heading: str, chosen: list[Problem], in_brief: bool) -> Section:
-        shown = [problem_item(problem, settings.prices, in_brief=in_brief) for problem in chosen[: settings.digest.top]]
+        shown = [problem_item(problem, settings, in_brief=in_brief) for problem in chosen[: settings.digest.top]]
         return Section(heading, shown, len(chosen) - len(shown))
 
     problems = _worth_telling(problems, settings)
@@ -98,6 +95,11 @@ def _sections(
             for status, heading in ((FIXED, "Fixed"), (WITHIN_LIMIT, "No longer over the limit"))
         ),
     ]
+
+
+def _more(settings: Settings, address: str) -> list[Section]:
+    links = page_links(settings, "Open the page", address)
+    return [Section("More", [Item("Costs, trends and all jobs", links=links)])] if links else []
 
 
 def _coverage(db: Database) -> list[str]:
@@ -135,8 +137,10 @@ def build_digests(db: Database, settings: Settings) -> list[Digest]:
         message = Message("digest", f"Spark digest for {owner}, {day}", [_summary(own, settings)], sections, owner)
         channels = settings.of_owner(owner).channels
         if message.sections:
+            message.sections += _more(settings, addresses.team(owner))
             digests.append(Digest(owner, message, channels))
-            totals.append(Item(f"{owner}: {_summary(own, settings)}{'' if channels else ' Has no channel.'}"))
+            line = f"{owner}: {_summary(own, settings)}{'' if channels else ' Has no channel.'}"
+            totals.append(Item(line, links=page_links(settings, "Its page", addresses.team(owner))))
 
     fixed = sum(problem.status == FIXED and problem.problem_id in changed_ids for problem in problems)
     lines = [
@@ -147,6 +151,7 @@ def build_digests(db: Database, settings: Settings) -> list[Digest]:
     sections = [
         section("By owner", totals, _MOST_OWNERS),
         *_sections(unowned, changed_ids, settings, "Top unowned problems"),
+        *_more(settings, ""),
     ]
     platform = Message("digest", f"Spark digest for the platform team, {day}", lines, sections)
     return [*digests, Digest(None, platform, settings.platform_channels(settings.digest.channels))]

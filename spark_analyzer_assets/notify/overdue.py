@@ -2,15 +2,17 @@
 
 from duckdb import DuckDBPyConnection as Database
 
-from .. import hours
+from .. import addresses, hours
 from ..analysis.overdue import Overdue, Whereabouts, overdue_jobs, whereabouts
 from ..judging.rule_book import RuleBook
 from ..problems.mutes import mute_reason
+from ..settings import Settings
 from ..units import format_duration
 from ..warehouse.connection import transaction
 from ..warehouse.rows import milestone, reach_milestone
 from .message import Item, Message, Section
 from .outbox import enqueue, not_yet_announced
+from .wording import page_links
 
 _CHECKED = "running jobs checked"
 
@@ -27,7 +29,7 @@ def _where(found: Whereabouts) -> str:
     )
 
 
-def _message(overdue: Overdue, found: Whereabouts) -> Message:
+def _message(overdue: Overdue, found: Whereabouts, settings: Settings) -> Message:
     application = overdue.snapshot.application
     took = (
         f"It has run for {format_duration(overdue.elapsed_seconds)}, and usually takes "
@@ -35,7 +37,8 @@ def _message(overdue: Overdue, found: Whereabouts) -> Message:
     )
     data = {name: getattr(overdue, name) for name in ("job", "owner", "elapsed_seconds", "median_seconds")}
     data |= {"app_id": application.id, "place": found.place}
-    item = Item(f"{application.name} ({application.id})", [took, _where(found)], data=data)
+    links = page_links(settings, "Its earlier runs", addresses.job(overdue.job))
+    item = Item(f"{application.name} ({application.id})", [took, _where(found)], links, data)
     title = f"Spark Analyzer: {overdue.job} is still running, far past its usual time"
     return Message("overdue", title, sections=[Section("Still running", [item])], owner=overdue.owner)
 
@@ -49,7 +52,7 @@ def queue_overdue_alerts(db: Database, book: RuleBook) -> None:
         key = f"{application.id} {application.attempt_id} of {application.started_at} is overdue"
         is_muted = mute_reason(settings, overdue.job, "runtime_regression", "the run time")
         if not is_muted and not_yet_announced(db, [key], settings.storage.keep_history):
-            message = _message(overdue, whereabouts(book, overdue))
+            message = _message(overdue, whereabouts(book, overdue), settings)
             with transaction(db):
                 enqueue(db, message, settings.platform_channels(settings.alerts.channels), [key])
     reach_milestone(db, _CHECKED, started_at)

@@ -2,7 +2,9 @@
 
 import math
 
-from ..settings import Prices
+from .. import addresses
+from ..queries.amounts import SIMILAR_INPUT, weekly_waste_of
+from ..settings import Prices, Settings
 from ..units import counted, format_core_time, format_duration, format_size
 from ..warehouse.records import FIXED, Problem
 from .message import Item, Link
@@ -11,30 +13,22 @@ _DATA_FIELDS = (
     *("problem_id", "job", "owner", "rule", "subject", "status", "value", "threshold", "unit"),
     *("weekly_wasted_core_seconds", "weekly_wasted_gib_hours", "weekly_wasted_cost", "url", "ticket", "environment"),
 )
-_SIMILAR_INPUT = 0.75
 NO_LONGER_OVER_THE_LIMIT = (
     "It is no longer over the limit. The rule or its limits were changed, so this is not counted as a fix or a saving."
 )
 
 
-def _money(cost: float, currency: str) -> str:
-    return f"under 0.01 {currency}" if cost < 0.01 else f"{cost:,.{2 if cost < 1000 else 0}f} {currency}"
-
-
-def _memory_time(gib_hours: float) -> str:
-    amount, unit = (gib_hours, "hours") if gib_hours >= 0.1 else (gib_hours * 3600, "seconds")
-    return f"{amount:,.{1 if amount < 100 else 0}f} GiB-{unit}"
-
-
-def waste_text(core_seconds: float, gib_hours: float, prices: Prices) -> str:
-    parts = [format_core_time(core_seconds)] if core_seconds or not gib_hours else []
-    parts += [_memory_time(gib_hours)] if gib_hours else []
-    cost = prices.cost(core_seconds + gib_hours * 3600 / prices.gib_per_core)
-    return " and ".join(parts) + (f" ({_money(cost, prices.currency)})" if cost else "")
-
-
 def weekly_waste(problem: Problem, prices: Prices) -> str:
-    return waste_text(problem.weekly_wasted_core_seconds, problem.weekly_wasted_gib_hours, prices)
+    return weekly_waste_of([problem]).text(prices.currency)
+
+
+def page_links(settings: Settings, label: str, address: str) -> list[Link]:
+    """Empty until the pages' public address is set."""
+    return [Link(label, url)] if (url := settings.web.url_of(address)) else []
+
+
+def title_of(problem: Problem) -> str:
+    return problem.title or f"{problem.rule} in {problem.subject}"
 
 
 def job_label(problem: Problem) -> str:
@@ -43,7 +37,7 @@ def job_label(problem: Problem) -> str:
 
 
 def headline(problem: Problem) -> str:
-    return f"{job_label(problem)}: {problem.rule} in {problem.subject}"
+    return f"{job_label(problem)}: {title_of(problem)}"
 
 
 def _change(before: float, after: float) -> str:
@@ -66,7 +60,7 @@ def measured_saving(problem: Problem) -> str:
 
 def _input_change(problem: Problem) -> str:
     before, after = problem.input_bytes_before, problem.input_bytes_after
-    if not before or after is None or _SIMILAR_INPUT * before <= after <= before / _SIMILAR_INPUT:
+    if not before or after is None or SIMILAR_INPUT * before <= after <= before / SIMILAR_INPUT:
         return ""
     return (
         f" Its input also {'fell' if after < before else 'grew'}, from {format_size(before)} to {format_size(after)}"
@@ -84,25 +78,24 @@ def worsening(problem: Problem) -> str:
     return f"worse to 2^{round(math.log2(problem.last_equivalent_core_seconds + 1))}"
 
 
-def progress(problem: Problem) -> str:
-    """Its status, or how far it is on its way to fixed."""
-    if problem.clean_runs_needed:
-        return f"looks fixed, {problem.clean_run_count} of {problem.clean_runs_needed} runs"
-    return problem.status
-
-
-def problem_item(problem: Problem, prices: Prices, *, in_brief: bool = False) -> Item:
+def problem_item(problem: Problem, settings: Settings, *, in_brief: bool = False) -> Item:
     if not problem.is_open:
         lines = [ending(problem)]
     elif problem.clean_runs_needed and in_brief:
         lines = [measured_saving(problem)]
     else:
         runs = counted(problem.run_count, "run")
-        cost = f"Wastes about {weekly_waste(problem, prices)} a week; seen in {runs}."
+        cost = f"Wastes about {weekly_waste(problem, settings.prices)} a week; seen in {runs}."
         if not problem.weekly_equivalent_core_seconds:
             cost = f"Seen in {runs}; no waste was measured."
-        lines = [cost] if in_brief else [problem.message, cost, f"Fix: {problem.advice}"]
-    links = [Link("Spark UI", problem.url)] if problem.url and problem.is_open else []
+        lines = (
+            [cost]
+            if in_brief
+            else [problem.message, f"{cost} Its id is {problem.problem_id}.", f"Fix: {problem.advice}"]
+        )
+    links = page_links(settings, "Details", addresses.problem(problem.problem_id))
+    links += [Link("Spark UI", problem.url)] if problem.url and problem.is_open else []
     links += [Link(problem.ticket, problem.ticket_url)] if problem.ticket and problem.ticket_url else []
     data = {name: getattr(problem, name) for name in _DATA_FIELDS}
-    return Item(f"[{progress(problem) if in_brief else problem.status}] {headline(problem)}", lines, links, data)
+    data["page_url"] = settings.web.url_of(addresses.problem(problem.problem_id))
+    return Item(f"[{problem.progress if in_brief else problem.status}] {headline(problem)}", lines, links, data)

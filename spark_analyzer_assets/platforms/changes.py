@@ -5,6 +5,13 @@ from contextlib import suppress
 
 from ..units import MIB, parse_size
 
+# The settings that bear on a run's speed, without those that are new in each run.
+TUNING_PATTERN = (
+    r"^spark\.((executor|driver|sql|memory|dynamicAllocation|default|cores|task)\."
+    r"|databricks\.(workerNodeTypeId|clusterUsageTags\.(clusterWorkers|sparkVersion)))"
+)
+PER_RUN_PATTERN = r"\.(port|host|id|dir)$"
+
 
 def _is_same(key: str, now: str, new: str) -> bool:
     if new[-1:] in "mg" and new[:-1].isdecimal():

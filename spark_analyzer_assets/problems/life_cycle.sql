@@ -8,6 +8,7 @@ select
     bool_or(is_cause) as is_cause,
     coalesce(sum(wasted_core_seconds) filter (is_cause), 0) as wasted_core_seconds,
     coalesce(sum(wasted_gib_hours) filter (is_cause), 0) as wasted_gib_hours,
+    sum(wasted_cost) filter (is_cause) as wasted_cost,
     coalesce(sum(waste) filter (is_cause), 0) as waste,
     min(threshold) as threshold,
     arg_max(finding_row, (waste, subject_order)) filter (is_cause) as finding_row

@@ -33,6 +33,7 @@ def unmuted_findings(
         finding.key
         for finding in findings
         if finding.is_declined
+        or finding.problem_id in book.muted_problems
         or any(
             mute_reason(settings, job, finding.rule, finding.subject, finding.subject_key)
             for job in (finding.job, finding.problem_job)

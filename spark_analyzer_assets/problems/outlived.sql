@@ -1,13 +1,14 @@
 -- Problems that have no findings left, because their runs were judged again under other limits.
 -- They stay, as ended, so that their tickets and their owners are told.
 insert into drafts by name
-select problems.* exclude (weekly_wasted_cost, ticket, ticket_url) replace (
+select problems.* exclude (ticket, ticket_url) replace (
     if(status = 'fixed', 'fixed', 'within_limit') as status,
     if(status in ('fixed', 'within_limit'), status_since, getvariable('as_of')) as status_since,
     null::varchar as mute_reason,
     null::bigint as clean_runs_needed,
     0.0::double as weekly_wasted_core_seconds,
     0.0::double as weekly_wasted_gib_hours,
+    0 * weekly_wasted_cost as weekly_wasted_cost,
     0.0::double as weekly_equivalent_core_seconds
 )
 from (from problems anti join drafts using (problem_id)) as problems

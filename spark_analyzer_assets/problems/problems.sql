@@ -77,6 +77,7 @@ select
     latest.subject, latest.app_name, latest.started_at as last_run_started_at,
     latest.value, latest.threshold, latest.unit, latest.message, latest.advice, latest.url, latest.evidence,
     recent_runs,
+    null::varchar as title,
     null::varchar as mute_reason
 from problem_totals as totals
 join latest using (problem_id)

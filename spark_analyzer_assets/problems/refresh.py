@@ -58,17 +58,16 @@ def refresh_problems(db: Database, book: RuleBook) -> dict[str, str]:
     _draft(db)
     _change_drafts(db, ("owner", "message"), _handed_to_writers(db, settings))
     db.execute(sql_beside(__file__, "outlived"))
-    _change_drafts(db, ("mute_reason",), _mutes(db, settings))
+    _change_drafts(db, ("mute_reason",), _mutes(db, book))
+    _change_drafts(db, ("title",), _titles(db, book))
     for rule in book.rules.values():
         broken |= _revise_advice(db, book, rule, as_of)
     with transaction(db):
         db.execute("delete from problems")
         db.execute(
             """insert into problems by name
-               select * exclude (is_of_table, table_path, writer_name),
-                   weekly_equivalent_core_seconds / 3600 * ?::double as weekly_wasted_cost
-               from drafts order by weekly_equivalent_core_seconds desc, problem_id""",
-            [settings.prices.core_hour],
+               select * exclude (is_of_table, table_path, writer_name)
+               from drafts order by weekly_equivalent_core_seconds desc, problem_id"""
         )
         link_tickets(db)
     return broken
@@ -130,12 +129,17 @@ def _handed_to_writers(db: Database, settings: Settings) -> Iterator[dict[str, s
         yield {"problem_id": table.problem_id, "owner": owner, "message": message}
 
 
-def _mutes(db: Database, settings: Settings) -> Iterator[dict[str, str]]:
-    for problem in (
-        fetch(db, "select problem_id, job, rule, subject, subject_key from drafts") if settings.mutes else ()
-    ):
-        if reason := mute_reason(settings, problem.job, problem.rule, problem.subject, problem.subject_key):
+def _mutes(db: Database, book: RuleBook) -> Iterator[dict[str, str]]:
+    query = "select problem_id, job, rule, subject, subject_key from drafts"
+    for problem in fetch(db, query) if book.settings.mutes or book.muted_problems else ():
+        by_name = mute_reason(book.settings, problem.job, problem.rule, problem.subject, problem.subject_key)
+        if reason := by_name or book.muted_problems.get(problem.problem_id):
             yield {"problem_id": problem.problem_id, "mute_reason": reason}
+
+
+def _titles(db: Database, book: RuleBook) -> Iterator[dict[str, str]]:
+    for problem_id, rule, subject in db.execute("select problem_id, rule, subject from drafts").fetchall():
+        yield {"problem_id": problem_id, "title": book.title_of(rule, subject)}
 
 
 def _revise_advice(db: Database, book: RuleBook, rule: Rule, as_of: datetime) -> dict[str, str]:
@@ -152,7 +156,8 @@ def _revise_advice(db: Database, book: RuleBook, rule: Rule, as_of: datetime) ->
     # What other runs need is not waste, and nobody should be chased for it.
     db.execute(
         """update drafts
-           set weekly_wasted_core_seconds = 0, weekly_wasted_gib_hours = 0, weekly_equivalent_core_seconds = 0
+           set weekly_wasted_core_seconds = 0, weekly_wasted_gib_hours = 0, weekly_equivalent_core_seconds = 0,
+               weekly_wasted_cost = 0 * weekly_wasted_cost
            where problem_id in (select unnest(?::varchar[]))""",
         [[revision.problem_id for revision in revisions if revision.mute_reason]],
     )

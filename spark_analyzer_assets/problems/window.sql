@@ -10,7 +10,8 @@ from applications where partition_hour between getvariable('first_hour') and get
 create or replace temp table window_findings as
 select
     finding_row, problem_id, run_id, rule, problem_key, job, environment, ended_at, is_of_table, threshold,
-    cause_rule is null as is_cause, wasted_core_seconds, wasted_gib_hours, equivalent_core_seconds as waste,
+    cause_rule is null as is_cause, wasted_core_seconds, wasted_gib_hours, wasted_cost,
+    equivalent_core_seconds as waste,
     hash(subject) as subject_order
 from attributed_findings(getvariable('first_hour'), getvariable('as_of'))
 where holder is not null or ended_at > getvariable('as_of') - interval 7 days;

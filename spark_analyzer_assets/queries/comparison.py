@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection as Database
 from ..comparing.facts import Facts, facts_of
 from ..comparing.reasons import Reason, other_work, reasons_between
 from ..warehouse.records import Application
-from ..warehouse.rows import fetch_column
+from ..warehouse.rows import fetch_column, fetch_records
 
 _EARLIER_RUNS = 5
 
@@ -51,3 +51,8 @@ def against_earlier_runs(db: Database, facts: Facts) -> Comparison | None:
         [run.job, run.environment, run.ended_at],
     )
     return compare(facts_of(db, earlier[len(earlier) // 2]), facts) if earlier else None
+
+
+def previous_run(db: Database, run: Application) -> Application | None:
+    query = "from applications where job = ? and environment = ? and ended_at < ? order by ended_at desc limit 1"
+    return next(iter(fetch_records(db, Application, query, [run.job, run.environment, run.ended_at])), None)

@@ -1,11 +1,59 @@
-"""The problems, as messages, tickets and the report read them."""
+"""The problems, as messages, tickets, the report and the pages read them."""
 
-from datetime import date
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Literal
 
 from duckdb import DuckDBPyConnection as Database
 
+from ..addresses import UNOWNED
 from ..warehouse.records import Problem
-from ..warehouse.rows import fetch_records
+from ..warehouse.rows import fetch_records, fetch_value
+
+PAGE_LENGTH = 25
+_IS_OPEN = "status not in ('fixed', 'within_limit')"
+# The problems that are in every total.
+COUNTED = f"({_IS_OPEN} and mute_reason is null)"
+Shown = Literal["open", "muted", "ended", "all"]
+_CONDITIONS: dict[Shown, str] = {
+    "open": COUNTED,
+    "muted": f"{_IS_OPEN} and mute_reason is not null",
+    "ended": f"not ({_IS_OPEN})",
+    "all": "true",
+}
+_ALL_COLUMNS = "select * exclude (daily_waste, daily_amounts) from problems"
+_MOST_SIGHTINGS = 50
+
+
+@dataclass(frozen=True)
+class ProblemList:
+    shown: Shown
+    page: int
+    count: int
+    problems: list[Problem]
+
+    @property
+    def has_more(self) -> bool:
+        return self.page * PAGE_LENGTH < self.count
+
+
+@dataclass(frozen=True)
+class DailyWaste:
+    day: date
+    core_seconds: float
+    gib_hours: float
+
+
+@dataclass(frozen=True)
+class Sighting:
+    app_id: str
+    workload_id: str
+    ended_at: datetime
+    value: float
+    is_symptom: bool
+    wasted_core_seconds: float
+    wasted_gib_hours: float
+    wasted_cost: float | None
 
 
 def ranked_problems(db: Database, ids: list[str] | None = None) -> list[Problem]:
@@ -13,16 +61,32 @@ def ranked_problems(db: Database, ids: list[str] | None = None) -> list[Problem]
     return fetch_records(
         db,
         Problem,
-        """select * exclude (daily_waste) from problems
-           where $ids::varchar[] is null or problem_id in (select unnest($ids::varchar[]))
-           order by weekly_equivalent_core_seconds desc, problem_id""",
+        f"""{_ALL_COLUMNS} where $ids::varchar[] is null or problem_id in (select unnest($ids::varchar[]))
+            order by weekly_equivalent_core_seconds desc, problem_id""",
         {"ids": ids},
     )
 
 
-def daily_core_hours(db: Database, first_day: date) -> dict[str, list[list[float]]]:
-    """By problem id: each day's distance from `first_day`, with that day's waste."""
-    query = """select problem_id,
-                   [[entry.day - $first, round(entry.equivalent_core_seconds / 3600, 4)] for entry in daily_waste]
-               from problems"""
-    return dict(db.execute(query, {"first": first_day}).fetchall())
+def listed_problems(db: Database, shown: Shown, page: int = 1, condition: str = "true", *values: object) -> ProblemList:
+    """Open ones come first, and the worst of those."""
+    chosen = f"where {_CONDITIONS[shown]} and ({condition})"
+    order = f"order by {_IS_OPEN} desc, weekly_equivalent_core_seconds desc, status_since desc, problem_id"
+    query = f"{_ALL_COLUMNS} {chosen} {order} limit {PAGE_LENGTH} offset {(page - 1) * PAGE_LENGTH}"
+    count = fetch_value(db, f"select count(*) from problems {chosen}", values)
+    return ProblemList(shown, page, count, fetch_records(db, Problem, query, values))
+
+
+def problems_of_team(db: Database, team: str | None, shown: Shown, page: int) -> ProblemList:
+    return listed_problems(db, shown, page, f"coalesce(coalesce(owner, '{UNOWNED}') = ?::varchar, true)", team)
+
+
+def daily_waste(db: Database, problem_id: str | None = None) -> dict[str, list[DailyWaste]]:
+    """By problem id, for one problem or for all."""
+    query = "select problem_id, daily_amounts from problems where coalesce(problem_id = ?::varchar, true)"
+    return {key: [DailyWaste(**day) for day in days or ()] for key, days in db.execute(query, [problem_id]).fetchall()}
+
+
+def sightings_of(db: Database, problem_id: str) -> list[Sighting]:
+    """The newest first."""
+    query = f"from problem_findings where problem_id = ? order by ended_at desc, workload_id limit {_MOST_SIGHTINGS}"
+    return fetch_records(db, Sighting, query, [problem_id])

@@ -14,6 +14,7 @@ from ..warehouse.rows import fetch_column, fetch_records
 from ..warehouse.whole_runs import open_whole_runs
 from .account import Account, account_of
 from .comparison import Comparison, against_earlier_runs
+from .run_detail import RunDetail, detail_of
 
 _TABLES = (
     *("applications", "workloads", "findings", "rule_results", "memory", "core_time"),
@@ -30,6 +31,19 @@ class ProcessMemory:
     off_heap_bytes: int | None
     python_bytes: int | None
     peak_heap_bytes: int | None
+    peak_off_heap_bytes: int | None
+    node_bytes: int | None
+    node_kernel_bytes: int | None
+    node_services_bytes: int | None
+    node_container_bytes: int | None
+    node_executor_bytes: int | None
+    node_is_estimate: bool | None
+
+
+@dataclass(frozen=True)
+class OfProblem:
+    problem_id: str
+    mute_reason: str | None
 
 
 @dataclass(frozen=True)
@@ -47,13 +61,15 @@ class RunReport:
     against_earlier: Comparison | None
     # Its job's problems that look fixed, if it is one of the runs that were clean of them.
     looking_fixed: list[Problem]
+    detail: RunDetail | None
 
 
-def run_reports(db: Database, book: RuleBook, app_id: str | None = None) -> list[RunReport]:
+def run_reports(db: Database, book: RuleBook, app_id: str | None = None, *, in_detail: bool = False) -> list[RunReport]:
     """Of each run with that id, or of all."""
     query = "from applications where coalesce(lower(app_id) = lower(?), true) order by started_at, run_id"
-    with open_whole_runs(db, _TABLES) as public:
-        reports = [report_of(public, book.rules, run) for run in fetch_records(public, Application, query, [app_id])]
+    with open_whole_runs(db, _TABLES + (("executors", "plan_nodes") if in_detail else ())) as public:
+        runs = fetch_records(public, Application, query, [app_id])
+        reports = [report_of(public, book.rules, run, in_detail=in_detail) for run in runs]
     for report in (report for report in reports if report.findings):
         span = sorted(finding.partition_hour for finding in report.findings)
         audible = {finding.key for finding in unmuted_findings(db, book, span[0], span[-1])}
@@ -61,7 +77,9 @@ def run_reports(db: Database, book: RuleBook, app_id: str | None = None) -> list
     return reports
 
 
-def report_of(db: Database, rules: Mapping[str, Rule], run: Application) -> RunReport:
+def report_of(
+    db: Database, rules: Mapping[str, Rule], run: Application, *, in_detail: bool = False, with_history: bool = True
+) -> RunReport:
     """From the tables as they are published."""
     of_run, key = rows_of(run)
     findings = fetch_records(
@@ -78,9 +96,34 @@ def report_of(db: Database, rules: Mapping[str, Rule], run: Application) -> RunR
            order by weekly_equivalent_core_seconds desc, problem_id""",
         [run.job, run.environment, run.ended_at],
     )
-    return RunReport(
-        run, findings, set(), workloads, results, memory, account, facts, against_earlier_runs(db, facts), looking_fixed
+    earlier = against_earlier_runs(db, facts) if with_history else None
+    detail = detail_of(db, run) if in_detail else None
+    return RunReport(run, findings, set(), workloads, results, memory, account, facts, earlier, looking_fixed, detail)
+
+
+def findings_only_in(one: RunReport, other: RunReport) -> list[Finding]:
+    """A rule that could not look at the other run says nothing about it."""
+    known = {(finding.rule, finding.subject_key) for finding in other.findings}
+    blind = {result.rule for result in other.results if result.outcome == "unknown"}
+    return [f for f in one.findings if (f.rule, f.subject_key) not in known and f.rule not in blind]
+
+
+def runs_with_id(db: Database, app_id: str) -> list[Application]:
+    """From the published file, the earliest first."""
+    query = "from (from applications union all from running_applications) where app_id = ? order by started_at, run_id"
+    return fetch_records(db, Application, query, [app_id])
+
+
+def problems_of_findings(db: Database, run: Application) -> dict[FindingKey, OfProblem]:
+    """From the published file."""
+    _, span = rows_of(run)
+    rows = db.execute(
+        """select workload_id, found.rule, found.subject, problem_id, mute_reason
+           from problem_findings as found join problems using (problem_id)
+           where partition_hour between $first and $last and app_id = $run""",
+        span | {"run": run.app_id},
     )
+    return {(workload, rule, subject): OfProblem(*problem) for workload, rule, subject, *problem in rows.fetchall()}
 
 
 def collection_failures(db: Database, app_id: str | None = None) -> list[CollectionFailure]:

@@ -1,1 +1,1 @@
-"""The fleet report: one HTML file that works offline."""
+"""The HTML of the pages, of the report and of `explain --html`."""

@@ -22,6 +22,7 @@ def explain(loop: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="action_loop",
+    title="A loop runs many short queries at {subject}",
     detects="A loop runs very many short queries at one place. Streams, shells and shared clusters do not count.",
     why="Each is planned, scheduled and finished by the driver alone, and reads its input again.",
     waste="The core time of all passes but one, with the driver's pauses before them.",

@@ -21,6 +21,7 @@ def explain(hit: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="cache_too_large",
+    title="A cache does not fit in memory, in {subject}",
     detects="A stage that should read a cache computes its data again, although no executor was lost. For an RDD, "
     "Spark shows that only where the data comes from a shuffle.",
     why="A cache that is kept only in memory drops what does not fit, and every reader pays for it again.",

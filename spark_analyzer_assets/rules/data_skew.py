@@ -15,13 +15,14 @@ def explain(stage: Row, run: Run) -> Wording:
     comparison = f"{stage.value:,.1f} times the median of {format_size(median)} (limit {stage.threshold:g})"
     return Wording(
         f"One task read {format_size(stage.max_task_read_bytes)}, "
-        f"{comparison if median else 'and at least half of the tasks read nothing'}.",
+        f"{comparison if median > 1024 else 'while most tasks read next to nothing'}.",
         spreading_a_hot_key(stage, run),
     )
 
 
 RULE = Rule(
     name="data_skew",
+    title="One task gets most of the data in {subject}",
     detects="In a stage, one task reads far more bytes than the median task.",
     why="That task runs long, spills or dies, and more executors do not help it.",
     waste="The core time left idle during the stage, up to (longest task - median) times the other cores.",

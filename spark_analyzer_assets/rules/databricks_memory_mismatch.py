@@ -33,6 +33,7 @@ def explain(hit: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="databricks_memory_mismatch",
+    title="The memory settings do not fit the workers",
     detects="On Databricks, the memory settings exceed the worker's budget or leave most of it unassigned, or the "
     "job runs out of heap while its off-heap share is idle.",
     why="A worker is paid for whole. Settings past its budget get the executor killed, and those far under it "

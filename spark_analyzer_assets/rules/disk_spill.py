@@ -40,6 +40,7 @@ def explain(stage: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="disk_spill",
+    title="Data spills to disk in {subject}",
     detects="The run spills much to disk. The stage that spilled most gets a finding, and so does any other whose "
     "place passes the limit by itself.",
     why="What does not fit in a task's memory is serialized, written, read back and merged.",

@@ -28,6 +28,7 @@ def explain(hit: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="driver_bound",
+    title="The executors wait for the driver",
     detects="For most of the run, no job is running. Shells, servers and streams do not count: they wait for "
     "people or for data, and `idle_cores` and `stream_mostly_empty` cover them.",
     why="The executors wait while one process plans, lists, loops or sleeps.",

@@ -7,6 +7,7 @@ from ..judging.pictures import PROCESS_MEMORY
 
 RULE = Rule(
     name="driver_memory_oversized",
+    title="The driver has more memory than it uses",
     detects="The driver's heap peaks at under half its size.",
     why="Memory that is reserved and not used keeps other work off the cluster. A run that failed or was short of "
     "memory is never shrunk. Databricks sizes its driver outside the settings, so the rule cannot see it there.",

@@ -4,6 +4,7 @@ from ..judging.pictures import PROCESS_MEMORY
 
 RULE = Rule(
     name="driver_memory_tight",
+    title="The driver is short of memory",
     detects="The driver's heap peaks at over 90%, and garbage collection, spill or a kill shows that it hurts.",
     why="A full driver stalls the whole application, and then ends it. "
     "A high peak alone is only garbage that had not yet been collected.",

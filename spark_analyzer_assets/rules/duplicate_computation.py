@@ -50,6 +50,7 @@ def explain(hit: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="duplicate_computation",
+    title="The same work is done again on {subject}",
     detects="Work is done again for lack of a cache: the same plan over the same files, an RDD or MLlib input that "
     "several actions compute, or a `count()` or `show()` before a write. [Core time](core-time.md#repeated-work) "
     "says how each is recognised.",

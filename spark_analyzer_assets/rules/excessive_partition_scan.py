@@ -39,6 +39,7 @@ def explain(scan: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="excessive_partition_scan",
+    title="Too many partitions are read from {subject}",
     detects="One scan reads very many partitions of a table.",
     why="It is usually a missing date filter, and its cost grows every day with the table.",
     waste="The scan stage's task time, times the share of the partitions that are past the limit. Where a filter "

@@ -7,6 +7,7 @@ from ..judging.pictures import PROCESS_MEMORY
 
 RULE = Rule(
     name="executor_memory_oversized",
+    title="The executors have more memory than they use",
     detects="The executors' heap peaks at under half its size.",
     why="Memory that is reserved and not used keeps other work off the cluster. A run that spilled, ran out of memory "
     "or spent a tenth of its time collecting garbage is never shrunk. On Databricks the rule fires only where a "

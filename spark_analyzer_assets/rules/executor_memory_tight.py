@@ -4,6 +4,7 @@ from ..judging.pictures import PROCESS_MEMORY
 
 RULE = Rule(
     name="executor_memory_tight",
+    title="The executors are short of memory",
     detects="The executors' heap peaks at over 90%, and garbage collection, spill or a kill shows that it hurts.",
     why="A full heap slows every task on it, and then kills them. "
     "A high peak alone is only garbage that had not yet been collected.",

@@ -1,4 +1,4 @@
-from ..judging import Limits, Number, Row, Rule, Run, Wording, limit
+from ..judging import Limits, Number, Picture, Row, Rule, Run, Wording, limit
 from ..judging.blind_spots import UNRECOGNISED_JOINS
 from ..judging.plans import tables_beneath
 
@@ -12,7 +12,8 @@ class ExplodingJoinLimits(Limits):
 def explain(join: Row, run: Run) -> Wording:
     if join.compares_too_many:
         return Wording(
-            f"A {join.strategy} compared {join.value:,.0f} pairs of rows (limit {join.threshold:,.0f}).",
+            f"A {join.strategy} compared {join.value:,.0f} pairs, from {join.input_rows:,} rows (limit "
+            f"{join.threshold:,.0f} pairs).",
             "Give the join an equality condition. Split an OR into a union of joins; for a range, join on a "
             "coarse bucket of it first.",
         )
@@ -27,6 +28,7 @@ def explain(join: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="exploding_join",
+    title="Rows multiply in {subject}",
     detects="A cross or nested-loop join compares a vast number of pairs, or a join emits far more rows than it "
     "takes in.",
     why="Its cost is the product of its sides, so it quadruples when the data doubles.",
@@ -68,4 +70,5 @@ RULE = Rule(
         {UNRECOGNISED_JOINS}
     """,
     explain=explain,
+    picture=Picture("The join's rows", "rows", {"Went in": "input_rows", "Came out, or pairs compared": "value"}),
 )

@@ -39,8 +39,9 @@ def explain(hit: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="failed_work",
+    title="Work fails and is done again",
     detects="Failed or killed tasks, stages that failed or were computed again, and earlier attempts of the "
-    "application take a large share of the task time. The last attempt answers for those before it.",
+    "application take a large share of the task time. Time lost in earlier attempts is reported on the last one.",
     why="Retries hide the fault, so the job looks healthy while it pays twice.",
     waste="The lost task time, up to what this attempt held.",
     unit="share",

@@ -23,6 +23,7 @@ def explain(hit: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="gc_pressure",
+    title="Garbage collection takes much of the time",
     detects="Garbage collection takes a large share of the run's task time.",
     why="Every task on an executor stops while it collects, and long pauses get the executor dropped.",
     waste="The tasks' time in garbage collection, apart from that in failed or repeated work.",

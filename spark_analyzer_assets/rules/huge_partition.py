@@ -20,6 +20,7 @@ def explain(stage: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="huge_partition",
+    title="A partition is too large in {subject}",
     detects="One task reads or writes a very large amount.",
     why="Such a task is slow, tends to spill, and starts from nothing if its executor is lost.",
     waste="The core time left idle during the stage, up to the longest task's time on the other cores.",

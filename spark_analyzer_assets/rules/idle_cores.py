@@ -78,6 +78,7 @@ def explain(hit: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="idle_cores",
+    title="Most of the cores are idle",
     detects="Most of the core time that the run held had no task on it. Each executor counts for its own "
     "lifetime, so those that dynamic allocation let go do not. A shared server is judged hour by hour.",
     why="Held cores are paid for, and kept from other jobs, whether they work or not.",

@@ -16,6 +16,7 @@ def explain(stage: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="large_collect",
+    title="Much data is collected to the driver in {subject}",
     detects="A large result is collected to the driver. Broadcasts do not count, nor do the reports that every "
     "task sends, nor MLlib's tree aggregates.",
     why="One process then holds and works through all rows, while the executors wait.",

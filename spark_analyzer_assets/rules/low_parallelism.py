@@ -40,6 +40,7 @@ def explain(stage: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="low_parallelism",
+    title="There are too few tasks for {subject}",
     detects="Stages of one or two tasks run for a long time while other cores are idle. For `core_hours`, any stage "
     "counts that has tasks for a quarter of the cores at most. A retry of a few lost partitions does not count.",
     why="One core does the work while the rest of the cluster waits.",

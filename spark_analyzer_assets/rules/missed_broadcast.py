@@ -26,6 +26,7 @@ def explain(join: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="missed_broadcast",
+    title="A join shuffles {subject}, which could be broadcast",
     detects="A costly shuffle join has a small side that its join type allows to be broadcast.",
     why="The large side is shuffled and sorted only to meet a table that would fit on every executor.",
     waste="The time that Spark measured for writing, fetching and sorting the join's shuffles, plus a "

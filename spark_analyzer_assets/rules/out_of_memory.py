@@ -57,6 +57,7 @@ def explain(hit: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="out_of_memory",
+    title="Tasks run out of memory",
     detects="A task or executor dies of memory. It tells apart the heap, the off-heap pool, a native engine, "
     "direct buffers, Python, a GPU and a container that was killed. On YARN, a stage that fails because its "
     "executors keep exiting with code 143 counts as a full heap.",

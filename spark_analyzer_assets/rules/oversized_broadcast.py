@@ -26,6 +26,7 @@ def explain(hit: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="oversized_broadcast",
+    title="Too much is broadcast: {subject}",
     detects="A join broadcasts a very large side.",
     why="The driver collects and builds it while the executors wait, and each of them then holds a copy.",
     waste="The time to build and send it, times the cores that the run held on average.",

@@ -16,7 +16,7 @@ def explain(stage: Row, run: Run) -> Wording:
     comparison = f"{stage.value:,.1f} times the median of {format_duration(median)} (limit {stage.threshold:g})"
     message = (
         f"The longest task took {format_duration(stage.max_task_ms / 1000)}, "
-        f"{comparison if median else 'and at least half of the tasks took no time'}."
+        f"{comparison if median else 'while most tasks took no time'}."
     )
     if stage.max_task_read_bytes > 2 * stage.median_task_read_bytes:
         return Wording(message, spreading_a_hot_key(stage, run))
@@ -26,6 +26,7 @@ def explain(stage: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="partition_skew",
+    title="One slow task holds up {subject}",
     detects="In a stage, the longest successful task takes far longer than the median. The median is Spark's, "
     "the upper middle value, and 0 counts as 1 ms.",
     why="A stage ends with its last task, and the cores that the others ran on wait for it.",

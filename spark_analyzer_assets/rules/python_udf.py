@@ -23,6 +23,7 @@ def explain(hit: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="python_udf",
+    title="Rows go one at a time through {subject}",
     detects="A row-at-a-time Python UDF (BatchEvalPython) runs in costly stages. Arrow and pandas UDFs do not count.",
     why="Each row is pickled, sent to a Python process and back, and the optimizer cannot see into the call.",
     waste="The stages' task time in which the JVM was not computing, and so was mostly waiting for Python.",

@@ -42,6 +42,7 @@ def explain(hit: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="runtime_regression",
+    title="It takes much longer than it used to",
     detects="A run takes far longer than its job's earlier runs did.",
     why="A job that slows down misses its deadline long before it fails.",
     waste="The core time held beyond the job's median, less what the run's other findings already count.",

@@ -18,6 +18,7 @@ def explain(stage: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="schema_inference",
+    title="The input is read twice, for {subject}",
     detects="Spark reads large CSV, JSON or XML input an extra time, to infer its schema.",
     why="The extra pass parses every value, and often takes longer than the read that follows.",
     waste="All core time of that pass: its tasks, and the cores that were idle meanwhile.",

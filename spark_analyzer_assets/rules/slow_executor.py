@@ -21,6 +21,7 @@ def explain(hit: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="slow_executor",
+    title="Tasks are slow on {subject}",
     detects="All tasks on one executor are much slower than the same stage's tasks elsewhere, without reading more.",
     why="A bad disk or a crowded host holds up every stage, and looks like skew that no change to the data mends.",
     waste="The added task time, and the time that other cores waited for it.",

@@ -17,6 +17,7 @@ def explain(stage: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="slow_listing",
+    title="Finding the files is slow, in {subject}",
     detects="The jobs in which Spark lists a path's files take long. Up to 32 folders are listed by the driver "
     "without a job, which shows only as `driver_bound`.",
     why="A read by path lists every folder before any filter applies, and that grows with the table.",

@@ -1,7 +1,8 @@
 from ..judging import Bytes, Limits, Number, Row, Rule, Run, Seconds, Tracking, Wording, limit
 from ..judging.blind_spots import INPUT_OUTSIDE_SQL, UNRECOGNISED_SCANS
 from ..judging.dialect import repartition
-from ..judging.remedies import file_count_for
+from ..judging.pictures import FILE_COUNTS
+from ..judging.remedies import file_count_for, fitting_files
 from ..platforms.formats import COMPACTION_QUERY, FORMATS, STREAM_SINK
 from ..units import counted, format_size
 
@@ -41,14 +42,15 @@ def advise(scan: Row, run: Run) -> str:
 def explain(scan: Row, run: Run) -> Wording:
     about, source = ("about ", _ESTIMATED) if scan.is_estimate else ("", "")
     return Wording(
-        f"A scan read {about}{scan.file_count:,} files with a mean size of {format_size(scan.value)} "
-        f"(limit {format_size(scan.threshold)}).{source}",
+        f"A scan read {about}{scan.file_count:,} files of {format_size(scan.value)} each on average. "
+        f"Files under {format_size(scan.threshold)} count as small.{source}",
         advise(scan, run),
     )
 
 
 RULE = Rule(
     name="small_files_read",
+    title="Many small files are read from {subject}",
     detects="One scan reads many files that are small on average. Delta's own log files do not count, nor "
     "does the query that compacts a table. For Hive and v2 file scans, which report no files, the count is estimated "
     "from their tasks.",
@@ -75,6 +77,8 @@ RULE = Rule(
 
         select
             scans.*, file_bytes / file_count as value, limits.mean_size as threshold,
+            file_count as counted_files, {fitting_files("file_bytes", "partition_count", "file_count")}
+                as fitting_files,
             least(file_count * limits.cost_per_file, task_seconds / (1 + value / (4 * 1024 * 1024)))
                 as wasted_core_seconds
         from counted as scans
@@ -106,4 +110,5 @@ RULE = Rule(
         {UNRECOGNISED_SCANS}
     """,
     explain=explain,
+    picture=FILE_COUNTS,
 )

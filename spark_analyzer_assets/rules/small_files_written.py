@@ -3,7 +3,8 @@ import math
 from ..judging import Bytes, Limits, Number, Row, Rule, Run, Seconds, Tracking, Wording, limit
 from ..judging.blind_spots import UNRECOGNISED_WRITES
 from ..judging.dialect import before_the_write, column_names, repartition
-from ..judging.remedies import file_count_for
+from ..judging.pictures import FILE_COUNTS
+from ..judging.remedies import file_count_for, fitting_files
 from ..platforms.formats import DELTA, DELTA_OPTIMIZED_WRITES, ICEBERG, STREAM_SINK, table_identifier
 from ..units import counted, format_size
 
@@ -73,14 +74,15 @@ def explain(write: Row, run: Run) -> Wording:
     least, most = ("", "") if write.file_count else ("at least ", "at most ")
     writes = f"{write.write_count:,} appends" if write.write_count > 1 else "A write"
     return Wording(
-        f"{writes} made {least}{write.fewest_files:,} files with a mean size of {most}{format_size(write.value)} "
-        f"(limit {format_size(write.threshold)}).",
+        f"{writes} made {least}{write.fewest_files:,} files of {most}{format_size(write.value)} each on average. "
+        f"Files under {format_size(write.threshold)} count as small.",
         advise(write, run),
     )
 
 
 RULE = Rule(
     name="small_files_written",
+    title="Many small files are written to {subject}",
     detects="One write, or many appends to one path, make many files that are small on average. "
     "A streaming query's are counted hour by hour. Where Spark does not count them, as for Delta, Iceberg "
     "and a stream's file sink, each task that wrote counts as one.",
@@ -91,7 +93,7 @@ RULE = Rule(
     limits=SmallWriteLimits,
     needs=("sql",),
     tracking=Tracking(tolerates=UNCOUNTED),
-    sql="""
+    sql=f"""
         with pooled as (
             select
                 writes.*, coalesce(is_of_stream, false) as is_of_stream,
@@ -117,7 +119,8 @@ RULE = Rule(
 
         select
             summed.* exclude (alone), file_bytes / fewest_files as value, limits.mean_size as threshold,
-            limits.files as most_files,
+            limits.files as most_files, fewest_files as counted_files,
+            {fitting_files("file_bytes", "most_partitions", "fewest_files")} as fitting_files,
             (run_id, stage_id) in (select (run_id, stage_id) from stages where shuffle_read_bytes > 0)
                 as follows_a_shuffle,
             least(fewest_files * limits.cost_per_file, task_seconds / (1 + value / (4 * 1024 * 1024)))
@@ -143,4 +146,5 @@ RULE = Rule(
         {UNRECOGNISED_WRITES}
     """,
     explain=explain,
+    picture=FILE_COUNTS,
 )

@@ -80,6 +80,7 @@ _TRENDS = """(
 
 RULE = Rule(
     name="stream_falls_behind",
+    title="The stream is falling behind",
     detects="A streaming query's batches take longer than its trigger, or what it leaves unread keeps growing, or its "
     "batches follow each other without a pause and get steadily longer.",
     why="Its results get later and later, until its source deletes data that it has not read.",

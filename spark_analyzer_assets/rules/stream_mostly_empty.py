@@ -27,6 +27,7 @@ def explain(hit: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="stream_mostly_empty",
+    title="The stream holds cores while it waits for data",
     detects="A run holds its cores for streaming queries whose triggers mostly find no data.",
     why="The cores are paid for all day, for work that a short run now and then would do.",
     waste="The idle core time, times the share of the time without data.",

@@ -46,6 +46,7 @@ def explain(hit: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="stream_state_growth",
+    title="The stream's state keeps growing",
     detects="A streaming query's state is large and keeps growing, and nothing removes any of it.",
     why="Each batch gets slower and each restart longer, until the executors run out of memory.",
     waste="None: it is a risk.",

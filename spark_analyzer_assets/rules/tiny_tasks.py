@@ -1,7 +1,6 @@
 import math
 
-from ..judging import Limits, Number, Row, Rule, Run, Seconds, Wording, limit
-from ..judging.pictures import TASK_TIMES
+from ..judging import Limits, Number, Picture, Row, Rule, Run, Seconds, Wording, limit
 from ..judging.places import ADDS_UP, AT_PLACE, OVER_PLACE, core_hours_limit
 from ..judging.remedies import file_count_for, repartitioning
 from ..units import format_duration
@@ -22,14 +21,15 @@ def explain(stage: Row, run: Run) -> Wording | None:
         math.ceil(run.mean_cores),
     )
     return Wording(
-        f"The stage ran {stage.succeeded_tasks:,} tasks with a median of {format_duration(stage.value)} "
-        f"(limit {format_duration(stage.threshold)}).",
+        f"The stage ran {stage.succeeded_tasks:,} tasks of typically {format_duration(stage.value)} each. Tasks under "
+        f"{format_duration(stage.threshold)} count as tiny, because starting them takes a large part of the time.",
         repartitioning(stage, run, max(min(count, stage.planned_tasks // 2), 1)),
     )
 
 
 RULE = Rule(
     name="tiny_tasks",
+    title="There are too many tiny tasks in {subject}",
     detects="Stages have very many tasks that each do almost nothing. Only those count that have over 100 tasks, "
     "and several for each core.",
     why="Scheduling, starting and reporting a task takes as long as the work, and the driver does it one by one.",
@@ -43,6 +43,8 @@ RULE = Rule(
     sql=f"""
         select
             {AT_PLACE}, median_task_ms / 1000 as value, limits.median_task as threshold,
+            ceil(greatest(task_seconds / {TARGET_TASK_SECONDS}, held_core_seconds / nullif(duration_seconds, 0), 1))
+                as fitting_tasks,
             least(idle_core_seconds, 0.05 * succeeded_tasks) as wasted_core_seconds
         from stages
         join limits using (run_id)
@@ -51,5 +53,7 @@ RULE = Rule(
         qualify sum(succeeded_tasks) {OVER_PLACE} > limits.tasks or {ADDS_UP}
     """,
     explain=explain,
-    picture=TASK_TIMES,
+    picture=Picture(
+        "Tasks in the stage", "tasks", {"Enough for its work": "fitting_tasks", "It ran": "succeeded_tasks"}
+    ),
 )

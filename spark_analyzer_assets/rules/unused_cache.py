@@ -21,6 +21,7 @@ def explain(stage: Row, run: Run) -> Wording:
 
 RULE = Rule(
     name="unused_cache",
+    title="A cache is filled and never read, in {subject}",
     detects="A cache is filled and never read again. Failed runs, shells and shared clusters do not count.",
     why="Filling it takes time, and it keeps memory from the tasks, for nothing.",
     waste="The stage's task time if a count or CACHE TABLE ran only to fill it. Otherwise a tenth of that is assumed.",

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_
 
 from ..errors import AnalyzerError
 from .fields import (
+    BaseUrl,
     Bytes,
     Decimal,
     FirstHour,
@@ -46,11 +47,17 @@ class Override(Section):
     app_name: Texts
 
 
-class Prices(Section):
+class Rates(Section):
     core_hour: Decimal | None = None
     gib_hour: Decimal | None = None
+
+
+class Prices(Rates):
     currency: str = "USD"
     critical_core_hours: Number = 10
+    sources: dict[str, Rates] = {}
+    # For Databricks, the price of one node for an hour.
+    node_types: dict[str, Decimal] = {}
 
     @property
     def gib_per_core(self) -> float:
@@ -62,7 +69,29 @@ class Prices(Section):
         return core_seconds + gib_hours * 3600 / self.gib_per_core
 
     def cost(self, equivalent_core_seconds: float) -> float | None:
+        """At the general price."""
         return None if self.core_hour is None else equivalent_core_seconds / 3600 * self.core_hour
+
+    def of_source(self, source: str) -> tuple[float, float] | None:
+        """The price of a core-hour, and that of a GiB-hour."""
+        own = next((rates for name, rates in self.sources.items() if name.lower() == source.lower()), Rates())
+        if (core_hour := self.core_hour if own.core_hour is None else own.core_hour) is None:
+            return None
+        gib_hour = self.gib_hour if own.gib_hour is None and own.core_hour is None else own.gib_hour
+        return core_hour, core_hour / self.gib_per_core if gib_hour is None else gib_hour
+
+    def of_node(self, node_type: str | None) -> float | None:
+        return next(
+            (price for name, price in self.node_types.items() if name.lower() == (node_type or "").lower()), None
+        )
+
+
+class WebSettings(Section):
+    public_url: BaseUrl | None = None
+    user_header: str | None = Field(None, pattern=r"^[A-Za-z0-9_-]+$")
+
+    def url_of(self, address: str) -> str | None:
+        return self.public_url and f"{self.public_url}/{address}"
 
 
 class MemorySettings(Section):
@@ -127,6 +156,7 @@ class Settings(Section):
     alerts: AlertSettings = AlertSettings()
     digest: DigestSettings = DigestSettings()
     report: ReportSettings = ReportSettings()
+    web: WebSettings = WebSettings()
     jira: JiraSettings | None = None
     storage: StorageSettings = StorageSettings()
     dagster: DagsterSettings = DagsterSettings()

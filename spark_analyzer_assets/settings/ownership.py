@@ -3,9 +3,9 @@
 import fnmatch
 import re
 from datetime import datetime, time, timedelta
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import AfterValidator, model_validator
 
 from .fields import Moment, Section, Texts
 
@@ -51,17 +51,16 @@ class OwnerRule(Section):
         return self
 
 
+def through_that_day(until: datetime) -> datetime:
+    return until + timedelta(hours=23, minutes=59, seconds=59) if until.time() == time() else until
+
+
 class Mute(Section):
     reason: str
-    until: Moment
+    until: Annotated[Moment, AfterValidator(through_that_day)]
     job: Texts = []
     rule: Texts = []
     table: Texts = []
-
-    @field_validator("until")
-    @classmethod
-    def _through_that_day(cls, until: datetime) -> datetime:
-        return until + timedelta(hours=23, minutes=59, seconds=59) if until.time() == time() else until
 
     @model_validator(mode="after")
     def _has_condition(self) -> Self:

@@ -48,5 +48,5 @@ def cheapest_size(sizes: Sequence[Size], most_slowdown: float, least_executors: 
 def trade(size: Size, own: Size) -> str:
     """Such as "6% longer, 58% cheaper"."""
     time, cost = size.duration_seconds / own.duration_seconds - 1, size.core_seconds / (own.core_seconds or 1) - 1
-    longer = f"{abs(time):.0%} {'longer' if time > 0 else 'shorter'}" if abs(time) >= 0.005 else "no longer"
+    longer = f"{abs(time):.0%} {'longer' if time > 0 else 'shorter'}" if abs(time) >= 0.005 else "as fast"
     return f"{longer}, {abs(cost):.0%} {'dearer' if cost > 0 else 'cheaper'}"

@@ -1,5 +1,7 @@
 """Writes the copy that SQL consumers read, and swaps it in atomically."""
 
+from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection as Database
@@ -13,19 +15,24 @@ from .tables import TABLES
 from .upgrades import remove_database
 from .whole_runs import public_query
 
+# Writes more into the catalog `published`. It gets the first hour that has its detail there.
+Addition = Callable[[Database, datetime | None], None]
+
 
 def _write_ahead_log(database: Path) -> Path:
     return database.with_name(f"{database.name}.wal")
 
 
-def publish(warehouse: Warehouse, target: Path, detail_hours: int) -> dict[str, int]:
+def publish(
+    warehouse: Warehouse, target: Path, detail_hours: int, add_tables: Addition = lambda db, since: None
+) -> dict[str, int]:
     """Returns each table's row count. Detail covers the newest `detail_hours` hours that have runs."""
     draft = target.with_name(f".new-{target.name}")
     with warehouse.connect() as db:
         started_at = hours.now()
         try:
             remove_database(draft)
-            counts = _copy(db, draft, detail_hours)
+            counts = _copy(db, draft, detail_hours, add_tables)
             # A consumer that wrote and died leaves a log, which would be replayed into the new file.
             _write_ahead_log(target).unlink(missing_ok=True)
             draft.chmod(0o444)
@@ -36,7 +43,7 @@ def publish(warehouse: Warehouse, target: Path, detail_hours: int) -> dict[str, 
     return counts
 
 
-def _copy(db: Database, draft: Path, detail_hours: int) -> dict[str, int]:
+def _copy(db: Database, draft: Path, detail_hours: int, add_tables: Addition) -> dict[str, int]:
     recent = "select distinct partition_hour from applications order by 1 desc limit ?"
     since = fetch_value(db, f"select min(partition_hour) from ({recent})", [detail_hours])
     db.execute(f"attach {schema.literal(draft)} as published (storage_version 'v1.0.0')")
@@ -49,5 +56,7 @@ def _copy(db: Database, draft: Path, detail_hours: int) -> dict[str, int]:
         else:
             counts[table] = fetch_value(db, f"{query} where partition_hour >= ?", [since])
         db.execute(schema.comment_statements(published_tables()[table], "published"))
-    db.execute("commit; checkpoint published; detach published")
+    db.execute("commit")
+    add_tables(db, since)
+    db.execute("checkpoint published; detach published")
     return counts

@@ -13,6 +13,12 @@ _DESCRIPTIONS = {
     "workloads": "One row per workload: a batch run, a statement on a shared server, or a streaming query in one hour. "
     "What a run held beyond its statements and streams is its application row, of which a long-lived run has one for "
     "each hour. A run's rows add up to its core_seconds.",
+    "daily_totals": (
+        "One row per UTC day, environment, owner and job: what its workloads held, and what their findings waste."
+    ),
+    "table_use": (
+        "One row per UTC day, table, job and use. It has the whole history, where scans and writes have recent hours."
+    ),
     "running_applications": (
         "One row per shared server, or run with streams, that has not ended. Its figures are so far."
     ),
@@ -21,11 +27,34 @@ _ADDED_COLUMNS = {
     "workload_id": "Its workload. For a batch run it is the run_id.",
     "is_running": "False in applications, and true in running_applications.",
 }
-_OF_WORKLOADS = {
-    "partition_hour": "The UTC hour in which it ended.",
-    "spark_user": "Who ran it. For a statement that is its real user, and not the server's.",
-    "core_seconds": "A statement or a stream is charged for what its tasks used, and the application for the rest.",
-    "gib_hours": "Its share of the memory that the run held, which is its share of the core time.",
+_OWN_COLUMNS = {
+    "workloads": {
+        "partition_hour": "The UTC hour in which it ended.",
+        "spark_user": "Who ran it. For a statement that is its real user, and not the server's.",
+        "core_seconds": "A statement or a stream is charged for what its tasks used, and the application for the rest.",
+        "gib_hours": "Its share of the memory that the run held, which is its share of the core time.",
+    },
+    "daily_totals": {
+        "day": "The day on which the workloads ended.",
+        "environment": "The environment in which they ran.",
+        "owner": "The team that owns them.",
+        "job": "The job that they are runs of.",
+        "workload_count": "How many there were.",
+        "wasted_core_seconds": "The sum over their findings that are no symptom of another, muted or not.",
+        "wasted_gib_hours": "The same for memory.",
+        "wasted_cost": "Both in money.",
+    },
+    "table_use": {
+        "day": "The day on which the workloads ended.",
+        "table_name": "The table, else its path without dates.",
+        "path": "Its folder, where Spark gives it.",
+        "use": "read or write.",
+        "owner": "The team that owns the job.",
+        "job": "The job, else the application's name.",
+        "workload_count": "The workloads that used it.",
+        "file_count": "The files that they read or wrote, where those are counted.",
+        "file_bytes": "Their size.",
+    },
 }
 
 
@@ -39,7 +68,7 @@ def published_tables() -> dict[str, Table]:
         for name in (name for name, table in TABLES.items() if table.published):
             origin = stored.get(name, stored["applications"])
             meanings = {column.name: column.description for column in origin.columns} | _ADDED_COLUMNS
-            meanings |= _OF_WORKLOADS if name == "workloads" else {}
+            meanings |= _OWN_COLUMNS.get(name, {})
             described = db.execute(f"describe {public_query(name)}").fetchall()
             columns = [Column(column, kind, meanings[column]) for column, kind, *_ in described]
             found[name] = Table(name, _DESCRIPTIONS.get(name, origin.description), columns)

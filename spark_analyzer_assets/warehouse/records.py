@@ -65,7 +65,14 @@ class Application(OfRun):
     failure: str | None = None
     gib_hours: float | None = None
     cost: float | None = None
+    core_hour_price: float | None = None
+    gib_hour_price: float | None = None
     is_running: bool = False
+
+    def price_of(self, core_seconds: float, gib_hours: float = 0) -> float | None:
+        if self.core_hour_price is None:
+            return None
+        return core_seconds / 3600 * self.core_hour_price + gib_hours * (self.gib_hour_price or 0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,9 +96,12 @@ class Workload(OfRun):
     kind: str
     job: str | None
     owner: str | None
+    environment: str
     spark_user: str
     started_at: datetime
     ended_at: datetime
+    duration_seconds: float
+    input_bytes: int | None
     core_seconds: float
     gib_hours: float | None
     cost: float | None
@@ -215,10 +225,18 @@ class Problem:
     recent_runs: list[dict[str, Any]]
     last_week_equivalent_core_seconds: float = 0
     clean_runs_needed: int | None = None
+    title: str | None = None
 
     @property
     def is_open(self) -> bool:
         return self.status not in (FIXED, WITHIN_LIMIT)
+
+    @property
+    def progress(self) -> str:
+        """Its status, or how far it is on its way to fixed."""
+        if self.clean_runs_needed:
+            return f"looks fixed, {self.clean_run_count} of {self.clean_runs_needed} runs"
+        return self.status
 
 
 @dataclass(frozen=True, kw_only=True)

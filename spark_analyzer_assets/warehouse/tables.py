@@ -257,6 +257,8 @@ _TABLES = (
         published="in full",
     ),
     Table("workloads", None, "publish", None, "in full"),
+    Table("daily_totals", None, "publish", None, "in full"),
+    Table("table_use", None, "publish", None, "in full"),
     Table("running_applications", None, "publish", None, "in full"),
 )
 

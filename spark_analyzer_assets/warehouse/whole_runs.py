@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from duckdb import DuckDBPyConnection as Database
 
 from .batch import attached_in_memory
+from .rows import sql_beside
 from .tables import TABLES
 
 # A run whose log has gone will never report its end.
@@ -20,7 +21,8 @@ _PARTS = f"""(
     from warehouse.main.applications where whole_run_id is not null
 )"""
 _ONLY_OF_WORKLOADS = (
-    "kind, whole_run_id, snapshot_id, is_hour, ends_run, hosts, lent_core_seconds, workload_name, named_by, is_sql"
+    "kind, whole_run_id, snapshot_id, is_hour, ends_run, hosts, lent_core_seconds, workload_name, named_by, "
+    "is_sql, tuning"
 )
 _SUMS = (
     *("stage_count", "task_count", "task_seconds", "gc_seconds", "core_seconds", "busy_core_seconds"),
@@ -33,7 +35,7 @@ _WORKLOADS = """
         coalesce(whole_run_id, run_id) as run_id, source, app_id, attempt_id, partition_hour, run_id as workload_id,
         coalesce(kind, 'application') as kind, name, job, owner, job_reason, owner_reason, environment, spark_user,
         started_at, ended_at, duration_seconds, core_seconds, busy_core_seconds, gib_hours, cost, input_bytes,
-        output_bytes, is_partial, failure, url
+        output_bytes, is_partial, failure, url, core_hour_price, gib_hour_price
     from warehouse.main.applications
 """
 
@@ -111,6 +113,8 @@ def public_query(table: str, *, with_running: bool = False) -> str:
     """With `with_running`, applications and core_time also have the runs that are analysed while they go on."""
     if table == "workloads":
         return _WORKLOADS
+    if table in ("daily_totals", "table_use"):
+        return sql_beside(__file__, table)
     if table == "running_applications":
         return _applications("is_running")
     if table == "applications":

@@ -37,7 +37,7 @@ def test_preview_apply_and_doctor_through_the_command(desk, jira):
 
     preview = desk.command("tickets")
     assert preview.returncode == 0, preview.stderr
-    assert "would open a ticket: ledger: disk_spill in stage 2" in preview.stdout
+    assert "would open a ticket: ledger: Data spills to disk in stage 2 (disk_spill)" in preview.stdout
     doctor = desk.command("doctor")
     assert "ok    Jira login: logged in as Spark Analyzer" in doctor.stdout
     assert "FAIL  Jira tickets for search: in DATA: the field priority is not on the create screen" in doctor.stdout

@@ -78,6 +78,14 @@ def test_an_owners_settings_replace_the_defaults_and_the_ticket_is_enough_to_act
     assert "DATA-1: https://jira.example.com/browse/DATA-1" in digests["payments"]
 
 
+def test_a_ticket_links_to_its_problems_page(desk, jira, clock):
+    desk.set_up('[web]\npublic_url = "https://tools.example.com/spark/"')
+    desk.have(daily_runs("ledger"))
+    assert desk.changes() == [("ledger", "open")]
+    (problem_id,) = desk.values("select problem_id from problems")
+    assert f"https://tools.example.com/spark/problems/{problem_id}" in jira.ticket("ledger").description.links
+
+
 @both_flavours
 def test_hostile_names_stay_text(desk, jira, clock):
     linked = daily_runs("ledger", 10, subject=f"{MARKUP}\nh1. big")

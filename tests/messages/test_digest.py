@@ -7,8 +7,8 @@ import pytest
 from spark_analyzer_assets import hours
 from spark_analyzer_assets.notify.digest import due_at, local_day
 from spark_analyzer_assets.notify.message import as_text
-from spark_analyzer_assets.notify.wording import waste_text
 from spark_analyzer_assets.settings import Prices, Settings
+from spark_analyzer_assets.units import format_amount
 from spark_analyzer_assets.warehouse.rows import insert
 from tests.fleet import run
 from tests.messages.steps import digests, queue_todays_digests
@@ -39,10 +39,12 @@ def test_an_owner_gets_the_top_then_the_new_and_the_fixed_each_once(fleet, clock
         "Fixed": (["mended"], 0),
     }
     text = as_text(made["ads"])
+    (problem_id,) = fleet.values("select problem_id from problems where job = 'new_big'")
     assert "4 open problems, wasting about 95 core-hours (47.50 USD) a week." in text
     assert (
-        "- [new] new_big: disk_spill in stage 2\n  It spilled 2 GiB (limit 1 GiB).\n"
-        "  Wastes about 50 core-hours (25.00 USD) a week; seen in 1 run.\n  Fix: Use repartition(64).\n"
+        "- [new] new_big: Data spills to disk in stage 2 (disk_spill)\n  It spilled 2 GiB (limit 1 GiB).\n"
+        f"  Wastes about 50 core-hours (25.00 USD) a week; seen in 1 run. Its id is {problem_id}.\n"
+        "  Fix: Use repartition(64).\n"
         "  Spark UI: http://spark.example.com/history/1"
     ) in text
     assert "core time went from 20 core-hours to 10 core-hours (-50%)" in text
@@ -76,7 +78,7 @@ def test_the_platform_gets_totals_the_unowned_and_coverage_but_nobody_gets_the_m
     ]
     assert [[item.title for item in part.items] for part in made[None].sections] == [
         ["ads: 1 open problem, wasting about 3 core-hours a week. Has no channel."],
-        ["[new] stray: disk_spill in stage 2"],
+        ["[new] stray: Data spills to disk in stage 2 (disk_spill)"],
     ]
     assert "hushed" not in as_text(made["ads"])
 
@@ -148,4 +150,6 @@ def test_the_digest_is_due_at_its_local_time(zone, at, day, due):
     ],
 )
 def test_no_waste_reads_as_a_rounded_zero(core_seconds, gib_hours, text):
-    assert waste_text(core_seconds, gib_hours, Prices(core_hour=0.05)) == text
+    prices = Prices(core_hour=0.05)
+    cost = prices.cost(prices.equivalent(core_seconds, gib_hours))
+    assert format_amount(core_seconds, gib_hours, cost, prices.currency) == text

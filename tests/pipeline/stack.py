@@ -15,13 +15,14 @@ from tests.real_spark import free_port, wait_until
 class Stack:
     def __init__(self, fleet):
         self._fleet = fleet
-        self._port = free_port()
+        self._port, self._web_port = free_port(), free_port()
         self.url = f"http://127.0.0.1:{self._port}"
 
     def start(self):
+        ports = ["--port", str(self._port), "--web-port", str(self._web_port)]
         with (self._fleet.home.path / "serve.log").open("a") as log:
             self._process = subprocess.Popen(
-                [*COMMAND, "serve", "--port", str(self._port), "--home", self._fleet.home.path],
+                [*COMMAND, "serve", *ports, "--home", self._fleet.home.path],
                 stdout=log,
                 stderr=log,
                 start_new_session=True,

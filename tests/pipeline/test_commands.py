@@ -1,6 +1,7 @@
 """The commands, and the Dagster jobs that do the same work."""
 
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -68,7 +69,8 @@ def test_names_reach_the_terminal_as_text(first_run):
 
 def test_explain_shows_the_cause_first_and_what_could_not_be_seen(first_run):
     shown = command(first_run[0], "explain", "LOCAL-7").stdout
-    assert shown.index("partition_skew in the join on (customer)") < shown.index("It causes idle_cores")
+    cause = re.search(r"One slow task holds up the join on \(customer\).* \(partition_skew\)", shown)
+    assert cause.start() < shown.index("It causes idle_cores")
     assert "no owner rule matches" in shown and "Could not look: runtime_regression" in shown
     assert "is damaged" in command(first_run[0], "explain", "local-9").stdout
     with pytest.raises(AnalyzerError, match="no run has"):

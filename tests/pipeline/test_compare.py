@@ -44,17 +44,17 @@ def test_the_planted_change_comes_first_in_both_directions(stored, job, kind, wo
     assert back["kind"] == kind.replace("added", "removed") and back["seconds"] < 0
 
 
-def test_the_gate_passes_an_unchanged_job_and_stops_a_slower_or_failed_one(fleet):
+def test_the_gate_passes_an_unchanged_job_and_stops_a_slower_or_failed_one(stored):
     def gate(before, after, share="10%"):
-        return command(fleet, "compare", file_of(before), file_of(after), "--fail-on-regression", share).exit_code
+        return command(stored, "compare", before, after, "--fail-on-regression", share).exit_code
 
     assert (gate("report", "report_again"), gate("report_again", "report")) == (0, 0)
     assert (gate("report", "report_with_a_setting"), gate("report", "report_with_a_setting", "300%")) == (3, 0)
-    assert gate("no_bad_record", "bad_record") == 3
+    assert gate(file_of("no_bad_record"), file_of("bad_record")) == 3
     with pytest.raises(AnalyzerError, match="write a share like '10%'"):
         gate("report", "report_again", "10")
     with pytest.raises(AnalyzerError, match="one run on each side"):
-        command(fleet, "compare", SIZES, file_of("report"))
+        command(stored, "compare", SIZES, "report")
 
 
 def test_it_lists_findings_that_came_and_went_and_says_when_the_work_differs(stored):

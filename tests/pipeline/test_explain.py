@@ -61,7 +61,7 @@ def test_it_loads_neither_dagster_nor_great_expectations_and_leaves_nothing_behi
     environment = os.environ | {"TMPDIR": str(tmp_path), "HOME": str(tmp_path)}
     words = [sys.executable, "-c", script, "explain", SPILLING]
     shown = subprocess.check_output(words, cwd=tmp_path, env=environment, text=True)
-    assert "disk_spill in the work" in shown and shown.endswith("set()\n")
+    assert "Data spills to disk in the work" in shown and "(disk_spill)" in shown and shown.endswith("set()\n")
     assert list(tmp_path.iterdir()) == []
 
 

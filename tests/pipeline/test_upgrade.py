@@ -5,12 +5,14 @@ from types import SimpleNamespace
 
 import duckdb
 import pytest
+import requests
 from pytest_httpserver import HTTPServer
 
-from spark_analyzer_assets import hours
+from spark_analyzer_assets import addresses, hours
 from spark_analyzer_assets.defs.instance import open_instance
 from tests.jira.desk import Desk
 from tests.jira.stand_in import TOKEN, StandIn
+from tests.pages.serving import served
 from tests.pipeline.test_commands import command
 from tests.pipeline.ticks import Location
 from tests.problems.test_places import PLACE, WINDOW, in_turn, ranking
@@ -117,6 +119,15 @@ def test_dagsters_history_loses_the_secrets_and_shows_the_hour_again(upgraded):
         assert location.tick("restore_results").run_requests
         assert not location.checks("show_stored_results")["disk_spill"].passed
     assert leaking_files() == []
+
+
+def test_every_run_and_problem_that_it_stored_has_a_page(upgraded):
+    desk = upgraded.desk
+    runs = desk.values("select app_id from applications order by ended_at")
+    paths = [*map(addresses.run, runs), *map(addresses.problem, desk.values("select problem_id from problems"))]
+    with served(desk) as url:
+        for path in ("", addresses.job("ledger"), addresses.comparison(runs[0], runs[-1]), *paths):
+            assert requests.get(f"{url}/{path}", timeout=30).ok, path
 
 
 def test_misdated_runs_become_failures_and_the_first_hour_recovers(upgraded):

@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from datetime import datetime, timedelta
 import duckdb
 import pytest
 
+from spark_analyzer_assets import hours
 from spark_analyzer_assets.analysis.passes import Steps
 from spark_analyzer_assets.errors import AnalyzerError
 from spark_analyzer_assets.metrics.expectations import read_samples, unmet_expectations
@@ -13,6 +15,8 @@ from spark_analyzer_assets.warehouse import records, schema
 from spark_analyzer_assets.warehouse.publish import publish
 from spark_analyzer_assets.warehouse.published_schema import published_tables
 from spark_analyzer_assets.warehouse.retention import prune
+from tests.conftest import Clock
+from tests.fleet import Fleet
 from tests.table_comparison import contents
 
 pytestmark = pytest.mark.on_disk
@@ -29,11 +33,23 @@ PROMISED = {
 }
 
 
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    """A fleet that is analysed once, and a copy of its folder."""
+    fleet = Fleet(tmp_path_factory.mktemp("stored"), on_disk=True)
+    fleet.add("spilling_sort", NOON, app_id="local-1")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(hours, "now", lambda: Clock.now)
+        fleet.analyse()
+    return fleet.logs.parent, shutil.copytree(fleet.logs.parent, tmp_path_factory.mktemp("copy") / "fleet")
+
+
 @pytest.fixture
-def stored(fleet, clock):
-    fleet.add("spilling_sort", NOON)
-    fleet.analyse()
-    return fleet
+def stored(original, clock):
+    """Put back in the same place, because the warehouse knows its logs by their paths."""
+    folder, copy = original
+    shutil.rmtree(folder)
+    return Fleet(shutil.copytree(copy, folder), on_disk=True)
 
 
 def publish_of(fleet, detail_hours=48):
@@ -147,6 +163,15 @@ def test_retention_counts_from_collection_and_what_it_leaves_survives_a_rerun(st
     assert left_after(76) == [0, 0, 0, 0]
 
 
+@pytest.fixture(scope="module")
+def two_hours(tmp_path_factory):
+    fleet = Fleet(tmp_path_factory.mktemp("two_hours"))
+    for later in range(2):
+        fleet.add("spilling_sort", NOON + timedelta(hours=later))
+    fleet.analyse()
+    return fleet
+
+
 @pytest.mark.parametrize(
     ("damage", "table", "unmet"),
     [
@@ -156,12 +181,15 @@ def test_retention_counts_from_collection_and_what_it_leaves_survives_a_rerun(st
         ("delete from applications where partition_hour = $hour", "applications", "a row for each snapshot"),
     ],
 )
-def test_the_expectations_catch_tables_that_disagree_in_their_hour_alone(stored, damage, table, unmet):
-    stored.add("spilling_sort", NOON + timedelta(hours=1))
-    stored.analyse()
-    with stored.deployment().warehouse.connect() as db:
+def test_the_expectations_catch_tables_that_disagree_in_their_hour_alone(two_hours, damage, table, unmet):
+    with two_hours.deployment().warehouse.connect() as db:
+        damaged = re.search("stages|applications", damage)[0]
+        db.execute(f"create temp table intact as from {damaged}")
         db.execute(damage, {"hour": NOON})
-        found = unmet_expectations(read_samples(db, [NOON + timedelta(hours=later) for later in range(3)]))
+        samples = read_samples(db, [NOON + timedelta(hours=later) for later in range(3)])
+        db.execute(f"delete from {damaged}; insert into {damaged} from intact")
+    assert two_hours.values("select count(*), (select count(*) from stages) from applications") == [(2, 4)]
+    found = unmet_expectations(samples)
     assert list(found) == [NOON] and unmet in " ".join(found[NOON][table])
 
 
@@ -178,4 +206,4 @@ def test_the_expectations_catch_tables_that_disagree_in_their_hour_alone(stored,
 )
 def test_a_record_has_its_tables_columns(record, table):
     columns = (schema.tables() | published_tables())[table].columns
-    assert set(record.__dataclass_fields__) == {c.name for c in columns} - {"daily_waste"}
+    assert set(record.__dataclass_fields__) == {c.name for c in columns} - {"daily_waste", "daily_amounts"}

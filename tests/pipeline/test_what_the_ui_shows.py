@@ -20,6 +20,7 @@ pytestmark = pytest.mark.on_disk
 HOUR = hours.hour_of(hours.now()) - 2 * hours.HOUR
 SETTINGS = """rules_folder = "rules"
 rules.python_udf.enabled = false
+web.public_url = "https://tools.example.com/spark"
 [[mutes]]
 rule = "small_files_written"
 reason = "known"
@@ -54,6 +55,13 @@ def analysed(tmp_path_factory):
 def test_each_result_says_what_the_rule_saw(analysed, rule, passed, words):
     check = analysed[2][rule]
     assert check.passed == passed and re.search(words, (check.description or "").replace("\\", ""))
+
+
+def test_a_checks_table_links_to_the_problems_page(analysed):
+    fleet, _, checks = analysed
+    (problem_id,) = fleet.values("select problem_id from problems where rule = 'disk_spill'")
+    (worst,) = checks["disk_spill"].metadata["worst"].records
+    assert worst.data["page"] == f"https://tools.example.com/spark/problems/{problem_id}"
 
 
 def test_a_name_in_a_description_is_not_markdown(analysed):

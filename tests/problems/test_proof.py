@@ -37,19 +37,21 @@ def spilling(first_gib, second_gib):
     return as_log(events)
 
 
-@pytest.mark.parametrize(
-    ("before", "after", "first_is"),
-    [((1.44, 0), (1.44, 3), "new"), ((0.6, 0.5), (0.6, 0.9), "new"), ((1.44, 0), (0, 3), "fixed")],
-    ids=["both over the limit", "over it only together", "really mended"],
-)
-def test_a_stage_that_spills_more_does_not_fix_one_that_still_spills(fleet, before, after, first_is):
-    add_runs(fleet, spilling(*before), [0])
-    add_runs(fleet, spilling(*after), [1, 2, 3])
+def test_a_stage_that_spills_more_does_not_fix_one_that_still_spills(fleet):
+    jobs = {
+        "both_over_the_limit": ((1.44, 0), (1.44, 3), "new"),
+        "over_it_only_together": ((0.6, 0.5), (0.6, 0.9), "new"),
+        "really_mended": ((1.44, 0), (0, 3), "fixed"),
+    }
+    for job, (before, after, _) in jobs.items():
+        add_runs(fleet, spilling(*before), [0], name=job)
+        add_runs(fleet, spilling(*after), [1, 2, 3], name=job)
     fleet.analyse()
-    assert fleet.values("select subject_key, status from problems order by 1") == [
-        ("the save", first_is),
-        ("the work after the repartition, in the save", "new"),
-    ]
+    for job, (*_, first_is) in jobs.items():
+        assert fleet.values("select subject_key, status from problems where job = ? order by 1", job) == [
+            ("the save", first_is),
+            ("the work after the repartition, in the save", "new"),
+        ], job
 
 
 def test_a_second_udf_in_its_stage_does_not_fix_the_first(fleet):
@@ -82,7 +84,7 @@ def test_clean_runs_in_another_source_fix_nothing(tmp_path):
         ("prod", True),
         ("staging", False),
     ]
-    assert "sort (staging): disk_spill" in as_text(digests(fleet)[None])
+    assert "sort (staging): Data spills to disk" in as_text(digests(fleet)[None])
 
 
 def test_a_job_keeps_its_problem_when_it_moves_to_a_source_of_the_same_environment(tmp_path):
@@ -128,25 +130,30 @@ def test_a_raised_limit_ends_the_problem_without_a_fix_or_a_saving(desk, jira, o
     assert "No longer over the limit:" in as_text(digests(desk)["payments"])
 
 
-@pytest.mark.parametrize(
-    ("log", "old", "new", "rule", "limits"),
-    [
-        ("scan_1200_partitions", b'"Scan parquet', b'"NativeFileRead parquet', "excessive_partition_scan", ""),
-        ("small_files_1500", b'"Scan parquet', b'"VeloxScanExec parquet', "small_files_read", ""),
-        ("many_files_out", b"number of written files", b"files written natively", "small_files_written", ""),
-        ("repeated_keys", b'Join"', b'JoinNatively"', "exploding_join", "rows = 1000"),
-        ("shuffled_lookup", b'"SortMergeJoin"', b'"NativeHashJoin"', "missed_broadcast", 'min_task_time = "1s"'),
-        ("big_broadcast", b'"BroadcastExchange"', b'"BroadcastExchangeExec"', "oversized_broadcast", 'size = "100m"'),
-    ],
-)
-def test_an_operator_that_is_not_recognised_is_unknown_and_fixes_nothing(fleet, log, old, new, rule, limits):
-    fleet.configure(f"[rules.{rule}]\n{limits}")
-    add_runs(fleet, log, [0])
-    add_runs(fleet, text_of(log).replace(old, new).replace(b'"Bytes Written":', b'"Unreported":'), [1, 2, 3])
+# A log, the text that is replaced and by what, the rule, and its limits.
+RENAMED_OPERATORS = [
+    ("scan_1200_partitions", b'"Scan parquet', b'"NativeFileRead parquet', "excessive_partition_scan", ""),
+    ("small_files_1500", b'"Scan parquet', b'"VeloxScanExec parquet', "small_files_read", ""),
+    ("many_files_out", b"number of written files", b"files written natively", "small_files_written", ""),
+    ("repeated_keys", b'Join"', b'JoinNatively"', "exploding_join", "rows = 1000"),
+    ("shuffled_lookup", b'"SortMergeJoin"', b'"NativeHashJoin"', "missed_broadcast", 'min_task_time = "1s"'),
+    ("big_broadcast", b'"BroadcastExchange"', b'"BroadcastExchangeExec"', "oversized_broadcast", 'size = "100m"'),
+]
+
+
+def test_an_operator_that_is_not_recognised_is_unknown_and_fixes_nothing(fleet):
+    fleet.configure("".join(f"[rules.{rule}]\n{limits}\n" for *_, rule, limits in RENAMED_OPERATORS))
+    for log, old, new, rule, _ in RENAMED_OPERATORS:
+        renamed = text_of(log).replace(old, new).replace(b'"Bytes Written":', b'"Unreported":')
+        add_runs(fleet, log, [0], name=rule)
+        add_runs(fleet, renamed, [1, 2, 3], name=rule)
     fleet.analyse()
-    outcomes = "select outcome from rule_results join applications using (run_id) where rule = ? order by ended_at"
-    assert fleet.values(outcomes, rule) == ["found", "unknown", "unknown", "unknown"]
-    assert fleet.values("select status from problems where rule = ?", rule) == ["new"]
+    of_rule = "where rule = ? and name = rule order by ended_at"
+    outcomes = f"select outcome from rule_results join applications using (run_id) {of_rule}"
+    statuses = f"select problems.status from problems join applications on run_id = last_run_id {of_rule}"
+    for *_, rule, _ in RENAMED_OPERATORS:
+        assert fleet.values(outcomes, rule) == ["found", "unknown", "unknown", "unknown"], rule
+        assert fleet.values(statuses, rule) == ["new"], rule
 
 
 def saving_text(fleet, before, after):
@@ -188,14 +195,16 @@ def test_a_renamed_job_keeps_its_problems_id(fleet):
     assert fleet.values("select problem_id, job from problems") == [(problem_id, "orders")]
 
 
-@pytest.mark.parametrize(("setting_jobs", "owner"), [(slice(4, 5), None), (slice(0, 8), None), (slice(1, None), "ads")])
-def test_a_property_is_the_applications_only_if_it_is_set_early_and_stays(fleet, setting_jobs, owner):
-    events = events_of("small_files_in_query_35")
-    for job in [event for event in events if event["Event"] == "SparkListenerJobStart"][setting_jobs]:
-        job["Properties"] |= {"spark.analyzer.owner": "ads", "spark.databricks.job.id": "7"}
-    add_runs(fleet, as_log(events), [0])
+def test_a_property_is_the_applications_only_if_it_is_set_early_and_stays(fleet):
+    for number, setting_jobs in enumerate([slice(4, 5), slice(0, 8), slice(1, None)]):
+        events = events_of("small_files_in_query_35")
+        for job in [event for event in events if event["Event"] == "SparkListenerJobStart"][setting_jobs]:
+            job["Properties"] |= {"spark.analyzer.owner": "ads", "spark.databricks.job.id": "7"}
+        add_runs(fleet, as_log(events), [number])
     fleet.analyse()
-    assert fleet.values("select owner, job from applications") == [(owner, "databricks-job-7" if owner else "sort")]
+    assert fleet.values("select owner, job from applications order by ended_at") == [
+        *((None, "sort"), (None, "sort"), ("ads", "databricks-job-7"))
+    ]
 
 
 @pytest.mark.on_disk

@@ -9,7 +9,7 @@ from spark_analyzer_assets.demo.redate import redate
 from spark_analyzer_assets.judging.pricing import price_run
 from spark_analyzer_assets.rules import load_rule_book
 from spark_analyzer_assets.settings import Prices, Settings
-from spark_analyzer_assets.warehouse.records import Finding
+from spark_analyzer_assets.warehouse.records import Application, Finding
 from tests.logs import text_of
 
 RULES = load_rule_book(Settings()).rules
@@ -22,6 +22,10 @@ def finding(rule, waste, stage_id=None, gib_hours=0):
     return Finding(**dict.fromkeys(Finding.__dataclass_fields__) | known)
 
 
+def holding(core_seconds, **known):
+    return Application(**dict.fromkeys(Application.__dataclass_fields__) | known | {"core_seconds": core_seconds})
+
+
 @given(
     st.dictionaries(
         st.tuples(st.sampled_from(list(RULES)), st.sampled_from([None, 1, 2])), st.floats(0, 1e9), max_size=15
@@ -30,7 +34,7 @@ def finding(rule, waste, stage_id=None, gib_hours=0):
 )
 def test_waste_fits_in_what_the_run_held_and_every_symptom_has_a_root(estimates, held):
     findings = [finding(rule, waste, stage_id) for (rule, stage_id), waste in estimates.items()]
-    findings = price_run(findings, RULES, held, Prices())
+    findings = price_run(findings, RULES, holding(held), Prices())
     assert all(f.wasted_core_seconds >= 0 for f in findings)
     assert sum(f.wasted_core_seconds for f in findings) <= min(held, sum(estimates.values())) * (1 + 1e-12) + 1e-300
     roots = {(f.rule, f.subject) for f in findings if f.cause_rule is None}
@@ -39,7 +43,7 @@ def test_waste_fits_in_what_the_run_held_and_every_symptom_has_a_root(estimates,
 
 def test_a_small_cause_does_not_claim_a_large_symptom():
     skew, idle, spill = finding("partition_skew", 100, 1), finding("idle_cores", 1000), finding("disk_spill", 50, 2)
-    priced = price_run([skew, idle, spill], RULES, 5000, Prices())
+    priced = price_run([skew, idle, spill], RULES, holding(5000), Prices())
     assert [(f.cause_rule, f.wasted_core_seconds) for f in priced] == [
         (None, 100),
         (None, 900),
@@ -53,9 +57,17 @@ def test_severity_and_money_follow_from_waste_and_memory_ranks_beside_cores():
         finding("python_udf", 36_000),
         finding("executor_memory_oversized", 0, gib_hours=100),
     ]
-    findings = price_run(findings, RULES, 1e6, Prices(core_hour=0.05, gib_hour=0.005))
+    run = holding(1e6, gib_hours=1000, core_hour_price=0.05, gib_hour_price=0.005)
+    findings = price_run(findings, RULES, run, Prices(core_hour=0.05, gib_hour=0.005))
     assert [f.severity for f in findings] == ["warning", "critical", "critical"]
     assert [f.wasted_cost for f in findings[1:]] == pytest.approx([0.5, 0.5])
+
+
+def test_wasted_memory_fits_in_what_the_run_held():
+    findings = [finding(f"{role}_memory_oversized", 0, gib_hours=n) for role, n in (("executor", 30), ("driver", 10))]
+    priced = price_run(findings, RULES, holding(1e6, gib_hours=20), Prices())
+    assert [f.wasted_gib_hours for f in priced] == pytest.approx([15, 5])
+    assert [f.wasted_cost for f in priced] == [None, None]
 
 
 def test_skew_is_the_one_cause_of_a_real_jobs_spill_and_idle_cores(fleet):

@@ -7,6 +7,7 @@ import pytest
 
 from tests.fleet import Fleet
 from tests.logs import SHARED, needs_shared
+from tests.pipeline.test_commands import command
 
 pytestmark = needs_shared
 
@@ -15,7 +16,7 @@ pytestmark = needs_shared
 def published(tmp_path_factory):
     fleet = Fleet(tmp_path_factory.mktemp("cases"), on_disk=True)
     fleet.home.settings_file.write_text((SHARED / "cases" / "spark-analyzer.toml").read_text())
-    assert fleet.command("run", "--event-logs", SHARED / "cases" / "logs").returncode == 0
+    assert command(fleet, "run", "--event-logs", SHARED / "cases" / "logs").exit_code == 0
     return fleet.home.path / "spark_analyzer.duckdb"
 
 

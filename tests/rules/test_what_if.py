@@ -73,7 +73,10 @@ def test_explain_gives_half_and_double_or_says_that_it_cannot_tell(fleet):
     fleet.configure("prices.core_hour = 36")
     (run,) = json.loads(command(fleet, "explain", file_of("wide_on_8"), "--json").stdout)["runs"]
     assert {4, 8, 16} < {size["cores"] for size in run["what_if"]}
-    assert all(size["cost"] == pytest.approx(size["core_seconds"] / 100) for size in run["what_if"])
+    # Memory is paid for too, by default 8 GiB at the price of a core.
+    price = (run["core_seconds"] / 100 + run["gib_hours"] * 36 / 8) / run["core_seconds"]
+    assert price > 0.01
+    assert all(size["cost"] == pytest.approx(size["core_seconds"] * price) for size in run["what_if"])
     # Its only executor was lost, and the replay knows nothing of the wait for the next.
     assert "it cannot tell" in command(fleet, "explain", file_of("yarn_terminated")).stdout
     assert (

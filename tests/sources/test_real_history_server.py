@@ -20,6 +20,8 @@ from tests.table_comparison import route_differences
 
 pytestmark = pytest.mark.servers
 
+SKEW_TITLE = "One slow task holds up the join on (k)"
+
 SECRETS = (b"sample-not-a-real-key", b"planted-secret")
 
 
@@ -46,7 +48,7 @@ def test_the_command_publishes_the_right_answers(routes):
     from_logs, _, result = routes
     with duckdb.connect(from_logs.home.published_file, read_only=True) as db:
         assert differences(db) == []
-    assert "partition_skew in the join on (k)" in result.stdout
+    assert SKEW_TITLE in result.stdout
 
 
 def test_the_summary_api_gives_the_right_answers(routes):
@@ -63,7 +65,7 @@ def test_both_routes_give_the_same_tables(routes):
 @pytest.mark.on_disk
 def test_explain_fetches_one_application(routes, fleet, fetch):
     asking = ("--history-server", *routes[0].flags.history_servers, "--fetch", fetch)
-    assert "partition_skew in the join on (k)" in command(fleet, "explain", APP_ID["skew_hot_key"], *asking).stdout
+    assert SKEW_TITLE in command(fleet, "explain", APP_ID["skew_hot_key"], *asking).stdout
     with pytest.raises(AnalyzerError, match="has no application"):
         command(fleet, "explain", "nobody", *asking)
 

@@ -6,13 +6,14 @@ from typing import Any
 
 import msgspec
 
+from ... import addresses
 from ...errors import AnalyzerError
-from ...settings import Prices, Settings
+from ...settings import Settings
 from ...settings.notifications import JiraSettings, TicketSettings
 from ...units import counted, format_core_time, format_value
 from ...warehouse.records import FIXED, WITHIN_LIMIT, Problem
 from ..message import Item, Link, Message, Section
-from ..wording import ending, headline, weekly_waste
+from ..wording import ending, headline, page_links, weekly_waste
 from .markup import cut_to
 
 PRODUCT_LABEL = "spark-analyzer"
@@ -50,20 +51,21 @@ def create_fields(settings: Settings, jira: JiraSettings, problem: Problem) -> d
     }
 
 
-def _evidence(problem: Problem, prices: Prices) -> list[Section]:
+def _evidence(problem: Problem, settings: Settings) -> list[Section]:
     figures = [
         f"Measured: {format_value(problem.value, problem.unit)}. "
         f"Limit: {format_value(problem.threshold, problem.unit)}.",
-        f"Cost: about {weekly_waste(problem, prices)} a week, an estimate. Seen in "
+        f"Cost: about {weekly_waste(problem, settings.prices)} a week, an estimate. Seen in "
         f"{counted(problem.run_count, 'run')} since {problem.first_seen_at:%Y-%m-%d}.",
     ]
+    page = page_links(settings, "Its evidence and history", addresses.problem(problem.problem_id))
     runs = [
         Item("", links=[Link(label, run["url"])]) if run["url"] else Item(label)
         for run in problem.recent_runs
         for label in [f"{run['app_id']}, ended {run['ended_at']:%Y-%m-%d %H:%M} UTC"]
     ]
     return [
-        Section("What is wrong", [Item(f"Subject: {problem.subject}", [problem.message, *figures])]),
+        Section("What is wrong", [Item(f"Subject: {problem.subject}", [problem.message, *figures], page)]),
         Section("The fix", [Item("", [problem.advice])]),
         Section("Recent runs", runs),
     ]
@@ -74,11 +76,11 @@ def ticket_message(problem: Problem, settings: Settings) -> Message:
         f"Spark Analyzer closes this ticket once {settings.problems.clean_runs_to_fix} runs in a row are clean. "
         "Close it as won't do to mute the problem."
     )
-    sections = [*_evidence(problem, settings.prices), Section("What happens next", [Item(closing)])]
+    sections = [*_evidence(problem, settings), Section("What happens next", [Item(closing)])]
     return Message("ticket", f"Spark: {headline(problem)}", [f"Job: {problem.job}. Owner: {problem.owner}."], sections)
 
 
-def comment_message(reason: str, problem: Problem, prices: Prices, marker: str) -> Message:
+def comment_message(reason: str, problem: Problem, settings: Settings, marker: str) -> Message:
     """`marker` finds the comment again, so that a crash after writing it does not write it twice."""
     opening = {
         FIXED: f"Fixed. {ending(problem)}",
@@ -88,5 +90,5 @@ def comment_message(reason: str, problem: Problem, prices: Prices, marker: str) 
         "not done": "This ticket was closed as done, but a run that started afterwards still has the problem. "
         "It is reopened only this once.",
     }[reason]
-    sections = _evidence(problem, prices) if problem.is_open else []
+    sections = _evidence(problem, settings) if problem.is_open else []
     return Message("comment", "", [opening], [*sections, Section("Reference", [Item(marker)])])

@@ -261,7 +261,7 @@ class _Sync:
             offered = self._client.transitions(issue.id) if move else []
             transition = choose_transition(self._jira, offered, closing=move == "close") if move else None
             if not self._client.has_comment(issue, marker):
-                self._client.comment(issue, comment_message(reason, problem, self._settings.prices, marker))
+                self._client.comment(issue, comment_message(reason, problem, self._settings, marker))
             if transition:
                 self._client.transition(issue, *transition)
         self._note(f"{move or 'comment'} ({reason})", problem, issue.key)

@@ -1,0 +1,28 @@
+"""Makes a real log of a few executors look like that of a large cluster."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+_PER_EXECUTOR = ("ExecutorAdded", "ExecutorRemoved", "BlockManagerAdded", "StageExecutorMetrics", "TaskEnd")
+
+
+def enlarged(log: bytes, times: int) -> bytes:
+    """Each executor gets twins, which run twins of its tasks."""
+    events = (twin for line in log.splitlines() for twin in _twins(json.loads(line), times))
+    return b"".join(json.dumps(event, separators=(",", ":")).encode() + b"\n" for event in events)
+
+
+def _twins(event: dict[str, Any], times: int) -> Iterator[dict[str, Any]]:
+    """It yields one event again and again, changed in between."""
+    if "Stage Info" in event:
+        event["Stage Info"]["Number of Tasks"] *= times
+    holder = event.get("Task Info") or event.get("Block Manager ID") or event
+    holder.pop("Accumulables", None)
+    executor_id = holder.get("Executor ID", "")
+    if not (event["Event"].endswith(_PER_EXECUTOR) and executor_id.isdecimal()):
+        yield event
+        return
+    for number in range(times):
+        holder["Executor ID"] = str(int(executor_id) * times + number)
+        yield event

@@ -1,0 +1,1 @@
+"""The pages for teams, served from the published file. They never open the warehouse."""

@@ -1,0 +1,82 @@
+"""One recurring job over time."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+
+from duckdb import DuckDBPyConnection as Database
+
+from ..comparing.reasons import changed_settings
+from ..simulation.trade import Size, can_tell
+from ..warehouse.records import Workload
+from ..warehouse.rows import fetch, fetch_column, fetch_records
+from .problems import ProblemList, listed_problems
+
+MOST_RUNS = 200
+
+
+@dataclass(frozen=True)
+class JobRun:
+    workload: Workload
+    # The rules of its findings, without symptoms.
+    rules: list[str]
+    changed_settings: list[str]
+
+
+@dataclass(frozen=True)
+class JobHistory:
+    job: str
+    owner: str | None
+    environment: str
+    other_environments: list[str]
+    # The newest last.
+    runs: list[JobRun]
+    problems: ProblemList
+    # Of its newest run that a replay can tell about.
+    what_if: list[Size]
+    tables: list[str]
+
+
+def job_history(db: Database, job: str, environment: str | None) -> JobHistory | None:
+    """In the environment where it ran last, unless another is asked for."""
+    environments = fetch_column(
+        db, "select environment from daily_totals where job = ? group by 1 order by max(day) desc, 1", [job]
+    )
+    environment = environment or next(iter(environments), None)
+    if environment is None or environment not in environments:
+        return None
+    of_job, key = "job = $job and environment = $environment", {"job": job, "environment": environment}
+    newest = f"from workloads where {of_job} order by ended_at desc, workload_id limit {MOST_RUNS}"
+    workloads = fetch_records(db, Workload, newest, key)[::-1]
+    since: dict[str, str | datetime] = {"job": job, "since": min(workload.partition_hour for workload in workloads)}
+    rules = dict(
+        db.execute(
+            """select workload_id, list(distinct rule order by rule) from problem_findings
+               where job = $job and partition_hour >= $since and not is_symptom group by workload_id""",
+            since,
+        ).fetchall()
+    )
+    changes = {
+        change.workload_id: changed_settings(json.loads(change.before), json.loads(change.after))
+        for change in fetch(db, f"from setting_changes where {of_job}", key)
+    }
+    return JobHistory(
+        job,
+        workloads[-1].owner,
+        environment,
+        [other for other in environments if other != environment],
+        [JobRun(one, rules.get(one.workload_id, []), changes.get(one.workload_id, [])) for one in workloads],
+        listed_problems(
+            db, "all", 1, "(job = $1 or list_contains(reader_jobs, $1)) and environment = $2", job, environment
+        ),
+        _newest_replays(db, workloads),
+        fetch_column(db, f"select distinct table_name from table_use where {of_job} order by 1 limit 50", key),
+    )
+
+
+def _newest_replays(db: Database, workloads: list[Workload]) -> list[Size]:
+    for workload in (one for one in reversed(workloads[-3:]) if one.kind == "application"):
+        query = "from what_if where partition_hour = ? and run_id = ? order by cores"
+        if can_tell(sizes := fetch_records(db, Size, query, [workload.partition_hour, workload.run_id])):
+            return sizes
+    return []

@@ -1,0 +1,136 @@
+"""What the fleet, or one team, costs and wastes."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+from duckdb import DuckDBPyConnection as Database
+
+from ..addresses import UNOWNED
+from ..settings import Prices
+from ..warehouse.rows import fetch, fetch_records, fetch_value
+from .amounts import SIMILAR_INPUT, Amount, amount_sql
+from .problems import COUNTED
+
+_MOST_JOBS = 20
+_OF_TEAM = f"($team::varchar is null or coalesce(owner, '{UNOWNED}') = $team)"
+# The same days as those of a problem's weekly waste.
+_IN_WEEK = "partition_hour >= $week - interval 1 hour and ended_at > $week"
+# Two problems of one job that were mended together share one saving.
+_SAVINGS = f"""
+    with savings as (
+        select
+            last_run_id, (core_seconds_before - core_seconds_after) * clean_run_count as core_seconds
+        from problems
+        where status = 'fixed' and core_seconds_before > core_seconds_after and {_OF_TEAM} and (
+            coalesce(input_bytes_before, 0) = 0 or input_bytes_after / input_bytes_before >= {SIMILAR_INPUT}
+        )
+        qualify row_number() over (partition by job, environment order by core_seconds desc, problem_id) = 1
+    )
+    select coalesce(sum(savings.core_seconds), 0), 0, sum(savings.core_seconds / 3600 * core_hour_price)
+    from savings
+    left join (from workloads semi join savings on workload_id = last_run_id) on workload_id = last_run_id
+"""
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Of the last seven days. The waste is that of the open problems that are not muted, as in the digest."""
+
+    name: str | None
+    workload_count: int
+    held: Amount
+    problem_count: int
+    waste: Amount
+    # The part of that in other jobs, which read its tables, and in jobs that last ran before these days.
+    waste_elsewhere: Amount
+    # Of what it held, with memory and cores weighed by their prices.
+    wasted_share: float | None
+
+
+@dataclass(frozen=True)
+class Day:
+    day: date
+    core_seconds: float
+    wasted_core_seconds: float
+    cost: float | None
+
+
+@dataclass(frozen=True)
+class Overview:
+    totals: Totals
+    # By the runs since each fix, within problems.window.
+    saved: Amount
+    days: list[Day]
+    teams: list[Totals]
+    costliest_jobs: list[Totals]
+
+
+def team_named(db: Database, typed: str) -> str | None:
+    """Its own spelling, or None if nothing is its."""
+    query = "select owner from (select distinct owner from daily_totals union select owner from problems)"
+    names = [owner for (owner,) in db.execute(query).fetchall() if owner]
+    return next((name for name in (*names, UNOWNED) if name.lower() == typed.strip().lower()), None)
+
+
+def _totals_by(
+    db: Database, key: str, team: str | None, week: datetime, prices: Prices, most: int = 500
+) -> list[Totals]:
+    # In the fleet's total, a table's readers are its own jobs.
+    is_own = "last_seen_at > $week" + ("" if key == "''" and team is None else " and reader_jobs is null")
+    rows = fetch(
+        db,
+        f"""from (
+                select {key} as key, count(*) as workload_count, {amount_sql()} as held
+                from workloads where {_IN_WEEK} and {_OF_TEAM} group by 1
+            )
+            full join (
+                select
+                    {key} as key, count(*) as problem_count, {amount_sql("weekly_wasted_")} as waste,
+                    {amount_sql("weekly_wasted_", f"not ({is_own})")} as elsewhere
+                from problems where {COUNTED} and {_OF_TEAM} group by 1
+            ) using (key)
+            where key is not null
+            order by coalesce(held.cost, 0) desc, held.core_seconds desc nulls last, key limit {most}""",
+        {"team": team, "week": week},
+    )
+    totals = []
+    for row in rows:
+        held, waste, elsewhere = (Amount(**amount or {}) for amount in (row.held, row.waste, row.elsewhere))
+        whole, wasted, other = (prices.equivalent(one.core_seconds, one.gib_hours) for one in (held, waste, elsewhere))
+        share = min(max(wasted - other, 0) / whole, 1) if whole else None
+        totals.append(
+            Totals(row.key or None, row.workload_count or 0, held, row.problem_count or 0, waste, elsewhere, share)
+        )
+    return totals
+
+
+def week_totals(db: Database, team: str | None, as_of: datetime, prices: Prices) -> Totals:
+    nothing = Totals(None, 0, Amount(), 0, Amount(), Amount(), None)
+    return next(iter(_totals_by(db, "''", team, as_of - timedelta(days=7), prices)), nothing)
+
+
+def team_totals(db: Database, as_of: datetime, prices: Prices) -> list[Totals]:
+    return _totals_by(db, f"coalesce(owner, '{UNOWNED}')", None, as_of - timedelta(days=7), prices)
+
+
+def overview(db: Database, team: str | None, as_of: datetime, day_count: int, prices: Prices) -> Overview:
+    """Without a team, of the whole fleet."""
+    first_day = max(
+        as_of.date() - timedelta(days=day_count - 1), fetch_value(db, "select min(day) from daily_totals") or date.min
+    )
+    stored = fetch_records(
+        db,
+        Day,
+        f"""select day, sum(columns(['core_seconds', 'wasted_core_seconds', 'cost'])) from daily_totals
+            where day >= $first and {_OF_TEAM} group by day""",
+        {"first": first_day, "team": team},
+    )
+    by_day = {day.day: day for day in stored}
+    days = (first_day + timedelta(days=number) for number in range((as_of.date() - first_day).days + 1))
+    return Overview(
+        week_totals(db, team, as_of, prices),
+        Amount(*db.execute(_SAVINGS, {"team": team}).fetchall()[0]),
+        [by_day.get(day, Day(day, 0, 0, None)) for day in days],
+        [] if team else team_totals(db, as_of, prices),
+        _totals_by(db, "job", team, as_of - timedelta(days=7), prices, _MOST_JOBS),
+    )

@@ -1,0 +1,60 @@
+"""Who writes a table, who reads it, and how large its files are."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from duckdb import DuckDBPyConnection as Database
+
+from ..warehouse.rows import fetch_records
+from .problems import ProblemList, listed_problems
+
+_MOST_USERS = 100
+# A table can be read by its name and written by its path.
+_OF_TABLE = "(table_name in (select unnest($names)) or path in (select unnest($names)))"
+_MEAN_SIZE = "sum(file_bytes) / nullif(sum(file_count), 0) as mean_file_bytes"
+
+
+@dataclass(frozen=True)
+class TableUser:
+    job: str
+    owner: str | None
+    workload_count: int
+    last_day: date
+    mean_file_bytes: float | None
+
+
+@dataclass(frozen=True)
+class FileSizes:
+    day: date
+    use: str
+    mean_file_bytes: float
+
+
+@dataclass(frozen=True)
+class TableHistory:
+    name: str
+    other_names: list[str]
+    writers: list[TableUser]
+    readers: list[TableUser]
+    file_sizes: list[FileSizes]
+    problems: ProblemList
+
+
+def table_history(db: Database, name: str) -> TableHistory | None:
+    known = "select table_name, max(path) from table_use where table_name = $1 or path = $1 group by table_name"
+    if not (names := sorted({one for pair in db.execute(known, [name]).fetchall() for one in pair if one})):
+        return None
+    users = f"""
+        select job, arg_max(owner, day) as owner, sum(workload_count) as workload_count, max(day) as last_day,
+            {_MEAN_SIZE}
+        from table_use where {_OF_TABLE} and use = $use
+        group by job order by last_day desc, workload_count desc, job limit {_MOST_USERS}"""
+    sizes = f"select day, use, {_MEAN_SIZE} from table_use where {_OF_TABLE} and file_count > 0 group by day, use"
+    return TableHistory(
+        name,
+        [other for other in names if other != name],
+        fetch_records(db, TableUser, users, {"names": names, "use": "write"}),
+        fetch_records(db, TableUser, users, {"names": names, "use": "read"}),
+        fetch_records(db, FileSizes, f"{sizes} order by day, use", {"names": names}),
+        listed_problems(db, "all", 1, "list_has_any([subject, subject_key], ?::varchar[])", names),
+    )

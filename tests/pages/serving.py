@@ -1,0 +1,37 @@
+"""The pages of a test's fleet, on a real port."""
+
+import socket
+import threading
+from contextlib import contextmanager
+
+import uvicorn
+
+from spark_analyzer_assets.pages.app import create_app
+from spark_analyzer_assets.pages.site import Site
+from spark_analyzer_assets.publishing import refresh_and_publish
+
+
+def with_tasks(made_up_runs):
+    """Adds the figures that every real run has, and that a page shows."""
+    for made_up in made_up_runs:
+        made_up["applications"][0] |= {"task_count": 8, "busy_core_seconds": 60, "driver_only_seconds": 5}
+        made_up["applications"][0] |= {"input_bytes": 0}
+    return made_up_runs
+
+
+def publish(fleet):
+    refresh_and_publish(fleet.deployment())
+
+
+@contextmanager
+def served(fleet):
+    """Gives the address, without a slash at its end."""
+    server = uvicorn.Server(uvicorn.Config(create_app(Site(fleet.home)), log_level="warning"))
+    with socket.create_server(("127.0.0.1", 0)) as port:
+        thread = threading.Thread(target=server.run, args=([port],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{port.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()
