@@ -57,13 +57,6 @@ def test_each_result_says_what_the_rule_saw(analysed, rule, passed, words):
     assert check.passed == passed and re.search(words, (check.description or "").replace("\\", ""))
 
 
-def test_a_checks_table_links_to_the_problems_page(analysed):
-    fleet, _, checks = analysed
-    (problem_id,) = fleet.values("select problem_id from problems where rule = 'disk_spill'")
-    (worst,) = checks["disk_spill"].metadata["worst"].records
-    assert worst.data["page"] == f"https://tools.example.com/spark/problems/{problem_id}"
-
-
 def test_a_name_in_a_description_is_not_markdown(analysed):
     assert analysed[2]["disk_spill"].description.startswith(
         r"spilling_sort \*nightly\*, the work after the repartition"
@@ -196,3 +189,11 @@ def test_a_typo_in_a_sources_address_is_reported_before_the_hour_closes(fleet, i
     assert fleet.due().unvisited == []
     fleet.configure(f'start = {clock.now:%FT%T}\n[[sources]]\nname = "logs"\nevent_logs = "{fleet.logs}z"')
     assert fleet.due().unvisited == [hours.hour_of(clock.now)]
+
+
+def test_a_checks_table_links_to_the_problems_page(analysed):
+    fleet, _, checks = analysed
+    fleet.refresh()
+    (problem_id,) = fleet.values("select problem_id from problems where rule = 'disk_spill'")
+    (worst,) = checks["disk_spill"].metadata["worst"].records
+    assert worst.data["page"] == f"https://tools.example.com/spark/problems/{problem_id}"
