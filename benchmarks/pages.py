@@ -2,8 +2,6 @@
 
 import shutil
 import statistics
-import subprocess
-import sys
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +12,8 @@ from spark_analyzer_assets.deployment import Deployment
 from spark_analyzer_assets.home import Home
 from spark_analyzer_assets.publishing import refresh_and_publish
 from spark_analyzer_assets.warehouse.rows import fetch, fetch_value
-from tests.real_spark import free_port, wait_until
+from tests.pages.serving import served_by_the_command
+from tests.real_spark import free_port
 
 from .measuring import row, seconds_of
 
@@ -41,13 +40,6 @@ def _with_many_problems(home: Home) -> None:
                 from findings, range({twins + 1}) as twins(twin) order by partition_hour"""
         )
     refresh_and_publish(deployment)
-
-
-def _is_up(url: str) -> bool:
-    try:
-        return requests.get(f"{url}/healthz", timeout=60).ok
-    except requests.ConnectionError:
-        return False
 
 
 def _visit(address: str) -> None:
@@ -80,14 +72,10 @@ def measure_pages(scratch: Path) -> None:
         "The metrics": "metrics",
     }
     port = free_port()
-    url, words = f"http://127.0.0.1:{port}", ["web", "--port", str(port), "--home", str(home.path)]
-    server = subprocess.Popen([sys.executable, "-m", "spark_analyzer_assets.cli", *words], stdout=subprocess.DEVNULL)
-    try:
-        wait_until(partial(_is_up, url), "the pages")
+    with served_by_the_command(home, port):
         for name, address in pages.items():
-            first, *later = (1000 * seconds_of(partial(_visit, f"{url}/{address}")) for _ in range(1 + _REQUESTS))
+            first, *later = (
+                1000 * seconds_of(partial(_visit, f"http://127.0.0.1:{port}/{address}")) for _ in range(1 + _REQUESTS)
+            )
             result = f"{statistics.median(later):.0f} ms; {first:.0f} ms the first time"
             row(f"{name}, with {count:,} open problems", result, "300 ms")
-    finally:
-        server.terminate()
-        server.wait()

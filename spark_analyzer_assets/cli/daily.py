@@ -9,12 +9,11 @@ from ..notify.digest import build_digests, queue_digests
 from ..notify.jira.sync import sync_tickets
 from ..notify.message import as_text
 from ..notify.outbox import deliver
-from ..problems.refresh import newest_run_end, window_start
 from ..publishing import publish_tables, refresh_and_publish
 from ..report.render import write_report
 from ..units import counted
-from ..warehouse.rows import fetch_value
 from .output import print_error, say, say_lines
+from .summary import mention_older_runs
 
 
 def print_digests(deployment: Deployment) -> None:
@@ -27,21 +26,13 @@ def print_digests(deployment: Deployment) -> None:
         say()
 
 
-def _mention_older_runs(deployment: Deployment) -> None:
-    with deployment.warehouse.connect() as db:
-        start = window_start(deployment.settings, newest_run_end(db))
-        older = fetch_value(db, "select count(*) from applications where partition_hour < ?", [start])
-    if older:
-        say(f"This leaves out {counted(older, 'run')} from before {start:%F}, where problems.window starts.")
-
-
 def digest_command(deployment: Deployment, *, send: bool) -> int:
     if send and not deployment.settings.channels:
         raise AnalyzerError("there is no channel to send to; add one under [channels] in the settings")
     refresh_and_publish(deployment)
     if not send:
         print_digests(deployment)
-        _mention_older_runs(deployment)
+        mention_older_runs(deployment)
         say("This is a preview. Nothing is sent without --send.")
         return 0
     with deployment.warehouse.connect() as db:
@@ -57,7 +48,7 @@ def digest_command(deployment: Deployment, *, send: bool) -> int:
 
 def report_command(deployment: Deployment, output: Path | None, owner: str | None = None) -> None:
     refresh_and_publish(deployment)
-    _mention_older_runs(deployment)
+    mention_older_runs(deployment)
     file = deployment.home.report_file
     if owner:
         file = file.with_stem("report-" + re.sub(r"[^\w-]+", "_", owner.strip().lower())[:60])

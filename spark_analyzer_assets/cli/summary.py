@@ -4,6 +4,7 @@ from datetime import datetime
 
 from ..deployment import Deployment
 from ..problems.mutes import unmuted_findings
+from ..problems.refresh import newest_run_end, window_start
 from ..queries.coverage import coverage
 from ..units import counted
 from ..warehouse.rows import fetch, fetch_column
@@ -14,6 +15,14 @@ _MOST_FINDINGS = 8
 _MOST_FAILURES = 5
 # The worst are picked from the newest hours that hold about this many.
 _FINDINGS_TO_PICK_FROM = 5000
+
+
+def mention_older_runs(deployment: Deployment, leaving_out: str = "This leaves out") -> None:
+    with deployment.warehouse.connect() as db:
+        start = window_start(deployment.settings, newest_run_end(db))
+        older = coverage(db, datetime.min, start).analysed
+    if older:
+        say(f"{leaving_out} {counted(older, 'run')} from before {start:%F}, where problems.window starts.")
 
 
 def print_summary(deployment: Deployment, start: datetime | None, end: datetime | None) -> None:
@@ -30,6 +39,7 @@ def print_summary(deployment: Deployment, start: datetime | None, end: datetime 
                      where outcome = 'unknown' and {within}) as unseen_app_id""",
             window,
         )
+        first_problem_hour = window_start(deployment.settings, newest_run_end(db))
         seen = coverage(db, window["start"], window["end"])
         failures = fetch(db, f"from collection_failures where {within} order by partition_hour desc, app_id", window)
         shown_hours = fetch_column(
@@ -65,6 +75,8 @@ def print_summary(deployment: Deployment, start: datetime | None, end: datetime 
             f"In {counted(totals.unseen, 'run')} some rule could not look; "
             f"`spark-analyzer explain {totals.unseen_app_id}` says why for one of them."
         )
+    if shown_hours and shown_hours[-1] < first_problem_hour:
+        mention_older_runs(deployment, "Problems, messages and the pages' totals leave out")
     if not (seen.analysed or failures or seen.running):
         say("`spark-analyzer doctor`, given the same source, shows what it holds.")
     for failure in failures[:_MOST_FAILURES]:

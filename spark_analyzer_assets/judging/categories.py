@@ -17,6 +17,6 @@ LABELS: dict[Category, str] = {
     "repeated_work": "repeated work",
     "garbage_collection": "garbage collection",
     "shuffle_wait": "shuffle waits",
-    "tasks": "the remaining task time",
+    "tasks": "other task time",
 }
 IDLE: tuple[Category, ...] = ("startup", "driver", "narrow_stages", "stragglers", "other_idle")

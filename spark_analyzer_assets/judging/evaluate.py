@@ -203,7 +203,7 @@ def _finding(rule: Rule, hits: list[Row], scope: Scope) -> Finding | None:
         value=float(worst.value),
         threshold=float(worst.threshold),
         unit=rule.unit,
-        message=message + (f" It happened {len(hits):,} times in this run." if len(hits) > 1 else ""),
+        message=message + (f" This finding covers {len(hits):,} cases in the run." if len(hits) > 1 else ""),
         advice=str(advice),
         url=_link(run.application.url, worst),
         wasted_core_seconds=sum(_amount(hit.wasted_core_seconds) for hit in hits),

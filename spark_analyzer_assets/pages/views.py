@@ -6,10 +6,11 @@ from typing import Any
 
 from starlette.exceptions import HTTPException
 
+from ..problems.refresh import window_start
 from ..queries.as_json import comparison_as_json, run_as_json
 from ..queries.comparison import compare, previous_run
 from ..queries.jobs import job_history
-from ..queries.overview import overview, team_named
+from ..queries.overview import older_runs, overview, team_named
 from ..queries.problems import Shown, daily_waste, problems_of_team, ranked_problems, sightings_of
 from ..queries.runs import findings_only_in, problems_of_findings, report_of, runs_with_id
 from ..queries.search import search
@@ -18,13 +19,20 @@ from ..warehouse.records import Application
 from .visit import Answer, Visit, not_found
 
 _SHOWN: tuple[Shown, ...] = ("open", "muted", "ended")
+_FEW_RUNS = 20
 
 
 def _overview(visit: Visit, team: str | None) -> Answer:
     day_count = visit.number("days", 30, 366)
     found = overview(visit.db, team, visit.state.as_of, day_count, visit.book.settings.prices)
     problems = problems_of_team(visit.db, team, visit.choice("show", _SHOWN), visit.number("page", 1, 100_000))
-    return Answer("overview", {"team": team, **vars(found), "problems": problems}, {"day_count": day_count})
+    is_sparse = not team and found.totals.workload_count < _FEW_RUNS
+    more = {
+        "day_count": day_count,
+        "older_runs": older_runs(visit.db, visit.state.as_of) if is_sparse else [],
+        "window_start": window_start(visit.book.settings, visit.state.as_of),
+    }
+    return Answer("overview", {"team": team, **vars(found), "problems": problems}, more)
 
 
 def fleet(visit: Visit) -> Answer:

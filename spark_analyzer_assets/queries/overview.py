@@ -56,6 +56,14 @@ class Day:
 
 
 @dataclass(frozen=True)
+class OlderRun:
+    app_id: str
+    name: str
+    ended_at: datetime
+    core_seconds: float
+
+
+@dataclass(frozen=True)
 class Overview:
     totals: Totals
     # By the runs since each fix, within problems.window.
@@ -111,6 +119,13 @@ def week_totals(db: Database, team: str | None, as_of: datetime, prices: Prices)
 
 def team_totals(db: Database, as_of: datetime, prices: Prices) -> list[Totals]:
     return _totals_by(db, f"coalesce(owner, '{UNOWNED}')", None, as_of - timedelta(days=7), prices)
+
+
+def older_runs(db: Database, as_of: datetime) -> list[OlderRun]:
+    """The largest that the week leaves out. After a first try on old logs, they are all that there is to see."""
+    query = f"""select app_id, name, ended_at, core_seconds from applications where ended_at <= ?
+                order by core_seconds desc, run_id limit {_MOST_JOBS}"""
+    return fetch_records(db, OlderRun, query, [as_of - timedelta(days=7)])
 
 
 def overview(db: Database, team: str | None, as_of: datetime, day_count: int, prices: Prices) -> Overview:

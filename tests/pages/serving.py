@@ -1,14 +1,18 @@
 """The pages of a test's fleet, on a real port."""
 
 import socket
+import subprocess
 import threading
 from contextlib import contextmanager
 
+import requests
 import uvicorn
 
 from spark_analyzer_assets.pages.app import create_app
 from spark_analyzer_assets.pages.site import Site
 from spark_analyzer_assets.publishing import refresh_and_publish
+from tests.fleet import COMMAND
+from tests.real_spark import wait_until
 
 
 def with_tasks(made_up_runs):
@@ -35,3 +39,20 @@ def served(fleet):
         finally:
             server.should_exit = True
             thread.join()
+
+
+@contextmanager
+def served_by_the_command(home, port):
+    def is_healthy():
+        try:
+            return requests.get(f"http://127.0.0.1:{port}/healthz", timeout=60).ok
+        except requests.ConnectionError:
+            return False
+
+    server = subprocess.Popen([*COMMAND, "web", "--port", str(port), "--home", home.path], stdout=subprocess.DEVNULL)
+    try:
+        wait_until(is_healthy, "the pages")
+        yield
+    finally:
+        server.terminate()
+        server.wait()

@@ -158,3 +158,13 @@ def test_a_host_other_than_loopback_gets_a_warning(teams, url):
     assert "opens the pages to the network" in told
     assert "can send X-User" in told
     assert "cannot listen on port 3001" in told
+
+
+@pytest.mark.on_disk
+def test_a_first_try_on_old_logs_leads_to_them(fleet):
+    old = fleet.add("spilling_sort", END - timedelta(days=70))
+    fleet.add("no_jobs", END)
+    told = " ".join(command(fleet, "run").output.split())
+    assert "the pages' totals leave out 1 run from before" in told
+    with served(fleet) as url:
+        assert f'href="./runs/{old}"' in get(url).text

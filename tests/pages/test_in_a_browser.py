@@ -1,6 +1,5 @@
 """The pages, as `spark-analyzer web` serves them, in a real browser."""
 
-import subprocess
 from datetime import timedelta
 from types import SimpleNamespace
 
@@ -12,7 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from spark_analyzer_assets import addresses, hours
 from spark_analyzer_assets.notify.message import as_text
 from spark_analyzer_assets.units import format_amount, format_money
-from tests.fleet import COMMAND, Fleet, run
+from tests.fleet import Fleet, run
 from tests.logs import file_of
 from tests.messages.servers import Webhook
 from tests.messages.steps import digests
@@ -27,21 +26,14 @@ from tests.pages.browsing import (
     serious_faults,
     texts,
 )
-from tests.pages.serving import publish, with_tasks
-from tests.real_spark import free_port, wait_until
+from tests.pages.serving import publish, served_by_the_command, with_tasks
+from tests.real_spark import free_port
 from tests.rules.test_advice import DATABRICKS
 
 pytestmark = pytest.mark.servers
 
 END, DAY = hours.hour_of(hours.now()) - 2 * hours.HOUR, timedelta(days=1)
 LOGGED_IN = {"X-User": "kim"}
-
-
-def is_healthy(url):
-    try:
-        return requests.get(f"{url}/healthz", timeout=10).ok
-    except requests.ConnectionError:
-        return False
 
 
 @pytest.fixture(scope="module")
@@ -81,15 +73,10 @@ def site(tmp_path_factory):
         "comparison": addresses.comparison(earlier, last),
         "search": addresses.with_query("search", q=HOSTILE[:30]),
     }
-    server = subprocess.Popen([*COMMAND, "web", "--port", str(port), "--home", fleet.home.path])
-    try:
-        wait_until(lambda: is_healthy(url), "the pages")
-        pages = {name: f"{url}/{path}" for name, path in paths.items()}
+    pages = {name: f"{url}/{path}" for name, path in paths.items()}
+    with served_by_the_command(fleet.home, port):
         yield SimpleNamespace(fleet=fleet, url=url, pages=pages, webhook=webhook, earlier=earlier, last=last)
-    finally:
-        server.terminate()
-        server.wait()
-        webhook.stop()
+    webhook.stop()
 
 
 def test_the_totals_agree_everywhere(browser, site):
