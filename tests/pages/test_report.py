@@ -22,6 +22,8 @@ from tests.pages.browsing import (
     texts,
 )
 
+pytestmark = pytest.mark.servers
+
 END, DAY = datetime(2026, 6, 10, 9), timedelta(days=1)
 
 
